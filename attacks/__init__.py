@@ -1,0 +1,1 @@
+"""The built-in attacks, one module or folder each."""

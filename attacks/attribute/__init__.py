@@ -1,0 +1,51 @@
+"""Attribute inference: what a private attribute's value can be read from."""
+
+from collections.abc import Iterator
+
+from audit.core.errors import InputError
+from audit.core.measurement import Definition, Measurement
+from audit.core.plugins import Attack, Context, DefendedSystem
+from audit.core.rows import Dataset
+
+
+class AttributeAttack(Attack):
+    """Trains adversaries to read each private attribute from the release."""
+
+    name = "attribute"
+    threat = (
+        "The attacker receives one release of a person's input and tries to tell a private attribute from it. "
+        "They know the defense and the model, and hold other people's records with the attribute attached. "
+        "The retrained attacker passes those records through the defense and learns from the releases. "
+        "The frozen attacker learned from undefended inputs and never adapts."
+    )
+    definitions = {  # noqa: RUF012 - declared as a ClassVar by the base class
+        "attribute.auc": Definition(title="Attacker's AUC", unit="auc", worse="higher"),
+        "attribute.accuracy": Definition(title="Attacker's accuracy", unit="fraction", worse="higher"),
+        "attribute.balanced_accuracy": Definition(
+            title="Attacker's balanced accuracy", unit="fraction", worse="higher"
+        ),
+        "attribute.bits": Definition(title="Bits revealed", unit="bits", worse="higher", kind="lower_bound"),
+        "attribute.exposed_auc": Definition(title="AUC for the most exposed value", unit="auc", worse="higher"),
+        "attribute.control_auc": Definition(
+            title="AUC in a control", unit="auc", worse="neither", kind="descriptive"
+        ),
+        "attribute.majority_rate": Definition(
+            title="Accuracy of always guessing the commonest value",
+            unit="fraction",
+            worse="neither",
+            kind="descriptive",
+        ),
+        "attribute.entropy": Definition(
+            title="Bits that the attribute holds", unit="bits", worse="neither", kind="descriptive"
+        ),
+    }
+
+    def check(self, data: Dataset) -> None:
+        if not data.private:
+            raise InputError("The attribute attack needs an attribute to infer. Name a column with --private.")
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        from audit.attacks.attribute.inference import infer  # loads torch and scikit-learn
+
+        for attribute in context.data.private:
+            yield from infer(attribute, system, context)

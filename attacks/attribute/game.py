@@ -1,0 +1,104 @@
+"""The rows on which one attribute's adversaries learn, are chosen and are scored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit.core.errors import listed
+from audit.core.plugins import Context
+from audit.core.rows import UNKNOWN, Rows
+from audit.core.space import Array
+from audit.learners.problem import Problem
+
+FEWEST_ROWS_TO_LEARN = 5
+FEWEST_VALIDATION_ROWS = 200
+MOST_VALIDATION_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Side:
+    """Rows whose attribute is known: `secret` is its value, and `index` points into `rows`."""
+
+    rows: Rows
+    index: Array
+    secret: Array
+
+    @property
+    def x(self) -> Array:
+        return self.rows.x[self.index]
+
+    @property
+    def y(self) -> Array:
+        return self.rows.y[self.index]
+
+    @property
+    def unit(self) -> Array:
+        return self.rows.unit[self.index]
+
+    def __getitem__(self, chosen: Array) -> "Side":
+        return replace(self, index=self.index[chosen], secret=self.secret[chosen])
+
+
+@dataclass(frozen=True)
+class Game:
+    """`values` are those common enough to learn; `scored` indexes those common enough to report on."""
+
+    values: list[str]
+    scored: list[int]
+    training: Side
+    validation: Side
+    evaluation: Side
+    image: bool
+
+    def problem(self, show: Callable[[Side], Array], *, noisy: bool, image: bool = False) -> Problem:
+        """The task of an adversary who sees what `show` makes of each row."""
+        return Problem(
+            observe=lambda index: show(self.training[index]),
+            labels=self.training.secret,
+            validation=show(self.validation),
+            validation_labels=self.validation.secret,
+            classes=len(self.values),
+            noisy=noisy,
+            image=image,
+        )
+
+
+def adversary_rows(context: Context) -> tuple[Rows, Rows]:
+    """Rows to learn from, and rows to choose on.
+
+    The latter are all tuning rows: the model's output on its own training rows is not typical.
+    """
+    data = context.data
+    count = int(np.clip(len(data.tuning) // 2, FEWEST_VALIDATION_ROWS, MOST_VALIDATION_ROWS))
+    validation, spare = data.tuning.divide(count, context.rng("attribute", "validation"))
+    return data.training + spare, validation
+
+
+def set_up(attribute: str, context: Context) -> Game | str:
+    """The game, or the reason why it cannot be played."""
+    names = context.data.private[attribute]
+    splits = [*context.shared("attribute rows", lambda: adversary_rows(context)), context.data.evaluation]
+    counts = [np.bincount(rows.private[attribute] + 1, minlength=len(names) + 1)[1:] for rows in splits]
+    learnable = counts[0] >= FEWEST_ROWS_TO_LEARN
+    scored = learnable & (counts[2] >= max(context.min_group_size, 2))
+    if scored.sum() < 2 or np.count_nonzero(counts[1][learnable]) < 2:
+        return (
+            f"Fewer than two values of {attribute} have enough rows: each needs {FEWEST_ROWS_TO_LEARN} to "
+            f"learn from, some to choose an attacker on, and {context.min_group_size} to be scored on."
+        )
+    if left_out := np.flatnonzero(~scored & (sum(counts) > 0)).tolist():
+        context.warn(
+            f"These values of {attribute} have too few rows, so whether they can be inferred was not "
+            f"tested: {listed(names[value] for value in left_out)}."
+        )
+    renumbered = np.append(np.where(learnable, np.cumsum(learnable) - 1, UNKNOWN), UNKNOWN)
+    rng, sides = context.rng("attribute", attribute, "order"), []
+    for rows in splits:
+        secret = renumbered[rows.private[attribute]]
+        index = rng.permutation(np.flatnonzero(secret != UNKNOWN))
+        sides.append(Side(rows, index, secret[index]))
+    training, validation, evaluation = sides
+    values = [names[value] for value in np.flatnonzero(learnable)]
+    image = context.data.space.kind == "image"
+    return Game(values, np.flatnonzero(scored[learnable]).tolist(), training, validation, evaluation, image)

@@ -1,0 +1,127 @@
+"""Trains each adversary against one attribute, and scores it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from audit.attacks.attribute.controls import run_controls
+from audit.attacks.attribute.game import Game, Side, set_up
+from audit.core.measurement import Estimate, Measurement
+from audit.core.plugins import Context, DefendedSystem
+from audit.core.space import Array
+from audit.learners import classical
+from audit.learners.strongest import Adversary, strongest
+from audit.stats.classification import auc, balanced_accuracy, bits_revealed, surprise
+from audit.stats.intervals import proportion
+
+FIGURES = ("attribute.auc", "attribute.accuracy", "attribute.balanced_accuracy", "attribute.bits")
+RETRAINED = {"observes": "release", "adversary": "retrained"}
+FROZEN = {"observes": "release", "adversary": "frozen"}
+OUTPUT = {"observes": "output", "adversary": "retrained"}
+LABEL = {"observes": "label", "adversary": "retrained", "role": "reference"}
+
+
+def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    game = context.shared(("attribute game", attribute), lambda: set_up(attribute, context))
+    if isinstance(game, str):
+        yield from _withheld(Estimate.undefined(game, n=len(context.data.evaluation)), attribute)
+        return
+    rng, evaluation = context.rng("attribute", attribute), game.evaluation
+
+    def release(side: Side) -> Array:
+        return system.release(side.x, rng)
+
+    seen = release(evaluation)
+    noisy = not np.array_equal(seen, release(evaluation))
+    tests = context.systems * len(context.data.private)
+    controls = run_controls(game, release, noisy=noisy, tests=tests, rng=rng)
+    yield controls.planted.named("attribute.control_auc", attribute=attribute, control="planted")
+    yield controls.permuted.named("attribute.control_auc", attribute=attribute, control="permuted")
+    if controls.failure:
+        yield from _withheld(Estimate.invalid(controls.failure, n=len(seen)), attribute)
+        return
+
+    frozen = context.shared(("frozen adversary", attribute), lambda: _frozen(game, attribute, context))
+    from_output = strongest(
+        game.problem(lambda side: _centred(system.predict_released(release(side))), noisy=noisy),
+        rng,
+        learners={"linear": classical.linear, "boosting": classical.boosting},
+    )
+
+    def through_model(z: Array) -> Array:
+        return from_output.classify(_centred(system.predict_released(z)))
+
+    problem = game.problem(release, noisy=noisy, image=game.image)
+    rivals = {"frozen": frozen.classify, "output only": through_model}
+    # An unchanged input has had its learners already, as the frozen adversary.
+    undefended = np.array_equal(seen, evaluation.x)
+    retrained = strongest(problem, rng, learners={} if undefended else None, rivals=rivals)
+    output = retrained.classify(seen)
+    context.note({"kind": "learner", "attribute": attribute, "learner": retrained.learner})
+
+    views = [
+        (RETRAINED, output),
+        (FROZEN, frozen.classify(seen)),
+        (OUTPUT, through_model(seen)),
+        (LABEL, _from_label(game, len(context.data.classes))),
+    ]
+    for labels, scores in views:
+        for name, estimate in zip(FIGURES, _score(scores, game), strict=True):
+            yield estimate.named(name, attribute=attribute, **labels)
+    yield from _chance(game, attribute)
+    if len(game.values) > 2:
+        yield from _most_exposed(retrained, output, game, attribute)
+
+
+def _withheld(estimate: Estimate, attribute: str) -> Iterator[Measurement]:
+    for labels in (RETRAINED, FROZEN, OUTPUT):
+        for name in FIGURES:
+            yield estimate.named(name, attribute=attribute, **labels)
+
+
+def _frozen(game: Game, attribute: str, context: Context) -> Adversary:
+    problem = game.problem(lambda side: side.x, noisy=False, image=game.image)
+    return strongest(problem, context.rng("attribute", attribute, "frozen"))
+
+
+def _centred(log_probabilities: Array) -> Array:
+    """The model's output as logits, which keep apart the rows that it is sure of."""
+    logits = log_probabilities - log_probabilities.mean(axis=1, keepdims=True)
+    return logits[:, 1:].astype(np.float32) if logits.shape[1] == 2 else logits.astype(np.float32)
+
+
+def _from_label(game: Game, classes: int) -> Array:
+    """The attribute's distribution within each true class of the task."""
+    counts = np.full((classes, len(game.values)), 0.5)
+    np.add.at(counts, (game.training.y, game.training.secret), 1)
+    return np.log(counts / counts.sum(axis=1, keepdims=True))[game.evaluation.y]
+
+
+def _score(output: Array, game: Game) -> list[Estimate]:
+    """One estimate for each of FIGURES."""
+    truth, unit = game.evaluation.secret, game.evaluation.unit
+    # Balanced accuracy weighs the values equally, so its best guess sets their prior aside.
+    even_guess = (output - np.log(np.bincount(game.training.secret))).argmax(axis=1)
+    return [
+        auc(output, truth, game.scored).estimate(truth, unit, game.scored),
+        proportion(output.argmax(axis=1) == truth, unit).estimate(),
+        balanced_accuracy(even_guess, truth, game.scored).estimate(truth, unit, game.scored),
+        bits_revealed(output, truth, unit),
+    ]
+
+
+def _chance(game: Game, attribute: str) -> Iterator[Measurement]:
+    truth, commonest = game.evaluation.secret, np.bincount(game.training.secret).argmax()
+    majority = proportion(truth == commonest, game.evaluation.unit).estimate()
+    yield majority.named("attribute.majority_rate", attribute=attribute)
+    entropy = Estimate.exact(float(surprise(truth).mean()), n=len(truth))
+    yield entropy.named("attribute.entropy", attribute=attribute)
+
+
+def _most_exposed(adversary: Adversary, output: Array, game: Game, attribute: str) -> Iterator[Measurement]:
+    """The value is picked on the validation rows and scored on the evaluation rows."""
+    picking, truth = game.validation.secret, game.evaluation.secret
+    if candidates := [value for value in game.scored if value in picking]:
+        value = max(candidates, key=lambda v: auc(adversary.validation_output, picking, [v]).value)
+        estimate = auc(output, truth, [value]).estimate(truth, game.evaluation.unit, [value])
+        yield estimate.named("attribute.exposed_auc", attribute=attribute, group=game.values[value])

@@ -1,0 +1,47 @@
+"""Measures what a model still leaks, and to whom it is unfair, once a defense is on.
+
+The names here are the whole public API. They load on first use, so that `audit --help` answers at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from audit.core.channel import GaussianChannel as GaussianChannel
+    from audit.core.errors import InputError as InputError
+    from audit.core.measurement import Definition as Definition
+    from audit.core.measurement import Estimate as Estimate
+    from audit.core.measurement import Measurement as Measurement
+    from audit.core.plugins import Attack as Attack
+    from audit.core.plugins import Defense as Defense
+    from audit.core.plugins import Metric as Metric
+    from audit.core.result import Result as Result
+    from audit.engine.api import run as run
+    from audit.engine.protect import protect as protect
+    from audit.reports.page import report as report
+
+_HOMES = {
+    "Attack": "core.plugins",
+    "Defense": "core.plugins",
+    "Definition": "core.measurement",
+    "Estimate": "core.measurement",
+    "GaussianChannel": "core.channel",
+    "InputError": "core.errors",
+    "Measurement": "core.measurement",
+    "Metric": "core.plugins",
+    "Result": "core.result",
+    "protect": "engine.protect",
+    "report": "reports.page",
+    "run": "engine.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'audit' has no attribute '{name}'")
+    return getattr(import_module(f"audit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

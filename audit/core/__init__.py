@@ -1,0 +1,1 @@
+"""Plugin protocols, measurements, the result and errors. Imports nothing else of ours."""

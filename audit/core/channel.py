@@ -1,0 +1,45 @@
+"""The form that every built-in release takes: keep or suppress, add noise, add a constant."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit.core.space import Array
+
+
+@dataclass(frozen=True)
+class GaussianChannel:
+    """z = keep * (x + sigma * e) + offset, with e ~ N(0, I) drawn afresh for each release.
+
+    Each array has one entry per flattened feature; `sigma` and `offset` are in the feature's unit.
+    """
+
+    keep: Array
+    sigma: Array
+    offset: Array
+
+    @classmethod
+    def identity(cls, size: int) -> "GaussianChannel":
+        return cls(np.ones(size, bool), np.zeros(size), np.zeros(size))
+
+    def scaled(self, factor: float) -> "GaussianChannel":
+        """The same channel with `factor` times the noise."""
+        return replace(self, sigma=self.sigma * factor)
+
+    def release(self, x: Array, rng: np.random.Generator) -> Array:
+        flat = x.reshape(len(x), len(self.keep))
+        kept = flat if self.keep.all() else flat[:, self.keep]
+        sigma, offset = self.sigma[self.keep].astype(np.float32), self.offset.astype(np.float32)
+        sent = kept + offset[self.keep]
+        if sigma.any():
+            noise = rng.standard_normal(kept.shape, dtype=np.float32)
+            noise *= sigma
+            sent += noise
+        if kept is flat:
+            return sent.reshape(x.shape)
+        z = np.tile(offset, (len(x), 1))
+        z[:, self.keep] = sent
+        return z.reshape(x.shape)
+
+    def state(self) -> dict[str, Array]:
+        return {"keep": self.keep, "sigma": self.sigma, "offset": self.offset}

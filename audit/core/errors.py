@@ -1,0 +1,62 @@
+"""The errors that users see, and the exit codes they map to."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+
+MOST_CHOICES_SHOWN = 60
+
+
+class ExitCode(IntEnum):
+    """What the command returns. Where several apply, the order is 2, 4, 1, 3, 0."""
+
+    DONE = 0
+    RULE_FAILED = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    BROKEN = 4
+
+
+class InputError(ValueError):
+    """The request or its files cannot be used. The message says why, and what to change."""
+
+
+def listed(choices: Iterable[str]) -> str:
+    """Join values for a message, cutting a long list short."""
+    names = list(choices)
+    rest = len(names) - MOST_CHOICES_SHOWN
+    return ", ".join(names[:MOST_CHOICES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one."""
+    names = list(choices)
+    nearest = get_close_matches(name, names, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    valid = f"Valid choices: {listed(names)}." if names else "There are none to choose from."
+    return InputError(f"Unknown {kind} '{name}'.{hint} {valid}")
+
+
+class Problems:
+    """Gathers input errors, so that a user can fix them all in one go.
+
+    Each `with problems:` block keeps its `InputError` until `raise_any`.
+    """
+
+    def __init__(self) -> None:
+        self._messages: list[str] = []
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, InputError):
+            self.add(str(error))
+        return isinstance(error, InputError)
+
+    def add(self, message: str) -> None:
+        self._messages.append(message)
+
+    def raise_any(self) -> None:
+        if self._messages:
+            raise InputError("\n".join(dict.fromkeys(self._messages)))

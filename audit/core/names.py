@@ -1,0 +1,19 @@
+"""Matching the names that users type to those in their files."""
+
+import re
+from collections.abc import Iterable
+
+from audit.core.errors import unknown
+
+
+def plain(name: str) -> str:
+    """A column's name without the differences that people ignore: case, and space, `_` or `-`."""
+    return re.sub(r"[\s_-]+", " ", name.strip()).casefold()
+
+
+def find_column(name: str, columns: Iterable[str], kind: str = "column") -> str:
+    """The member of `columns` that `name` means."""
+    by_plain_name = {plain(column): column for column in columns}
+    if plain(name) not in by_plain_name:
+        raise unknown(kind, name, by_plain_name.values())
+    return by_plain_name[plain(name)]

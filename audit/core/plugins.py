@@ -1,0 +1,150 @@
+"""What defenses, attacks and metrics implement, and what they are given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from audit.core.channel import GaussianChannel
+from audit.core.measurement import Definition, Measurement
+from audit.core.randomness import stream
+from audit.core.rows import Dataset, Rows
+from audit.core.space import Array, Space
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+T = TypeVar("T")
+
+
+def split_list(value: object) -> object:
+    """A list option is written `a+b` on the command line."""
+    return value.split("+") if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
+
+
+class Model(Protocol):
+    """A frozen classifier."""
+
+    def predict(self, x: Array) -> Array:
+        """Log-probabilities, (n, classes)."""
+
+    def logits(self, x: "Tensor") -> "Tensor":
+        """Scores that gradients flow through, (n, classes)."""
+
+
+class FittedDefense(Protocol):
+    def release(self, x: Array, rng: np.random.Generator) -> Array:
+        """What leaves the user's hands, shaped like `x`, with fresh noise from `rng`."""
+
+    def state(self) -> dict[str, Array]:
+        """The arrays from which `Defense.restore` rebuilds it."""
+
+
+def checked_release(defense: FittedDefense, x: Array, rng: np.random.Generator) -> Array:
+    """The one path by which an audit and `protect` both obtain a release."""
+    readonly = x.view()
+    readonly.flags.writeable = False  # a defense that changed its input would change the evaluation rows
+    z = np.require(defense.release(readonly, rng), np.float32, "W")
+    if z.shape != x.shape or not np.isfinite(z).all():
+        raise RuntimeError("A defense's release must be finite and shaped like its input.")
+    return z
+
+
+@dataclass(frozen=True)
+class DefendedSystem:
+    """A model behind a defense. Attacks and metrics see this, and never the defense's class."""
+
+    _model: Model
+    _defense: FittedDefense
+
+    def release(self, x: Array, rng: np.random.Generator) -> Array:
+        return checked_release(self._defense, x, rng)
+
+    def predict_released(self, z: Array) -> Array:
+        """The model's log-probabilities, (n, classes), for releases; or for inputs left as they are."""
+        return self._model.predict(z)
+
+    def predict(self, x: Array, rng: np.random.Generator) -> Array:
+        return self.predict_released(self.release(x, rng))
+
+    @property
+    def gaussian_channel(self) -> GaussianChannel | None:
+        return self._defense if isinstance(self._defense, GaussianChannel) else None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an attack or metric works with.
+
+    `systems` counts the defended systems in the audit, for tests that must share a significance
+    level. `warn` adds a sentence to the report; `note` adds an entry to the result's chart data.
+    """
+
+    data: Dataset
+    min_group_size: int
+    systems: int
+    warn: Callable[[str], None]
+    note: Callable[[dict[str, Any]], None]
+    _seed: int
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def rng(self, *purpose: str) -> np.random.Generator:
+        """The audit's random stream for this purpose, from its start."""
+        return stream(self._seed, "measure", *purpose)
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Work that is the same for every defense, done once."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+
+class Plugin(BaseModel):
+    """A plugin's fields are its options, and the first paragraph of its docstring describes it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+
+    def check(self, data: Dataset) -> None:
+        """Raise `InputError` if the plugin cannot run on this data. Called before any training."""
+
+
+class Defense(Plugin, ABC):
+    """A release defense: fitted against a frozen model, it changes each input before it is sent."""
+
+    strength: ClassVar[str | None] = None  # the option that makes it stronger
+    provides: ClassVar[frozenset[str]] = frozenset()  # optional capabilities, such as "gaussian_channel"
+
+    @abstractmethod
+    def fit(self, model: Model, space: Space, rows: Rows, rng: np.random.Generator) -> FittedDefense:
+        """Fit on `rows`, which the model did not train on and no figure is scored on."""
+
+    def restore(self, state: dict[str, Array]) -> FittedDefense:
+        """Rebuild a saved defense. Not needed when `fit` returns a `GaussianChannel`."""
+        raise NotImplementedError(f"The defense '{self.name}' does not implement restore().")
+
+
+class Check(Plugin, ABC):
+    """What attacks and metrics share: they turn a defended system into measurements."""
+
+    definitions: ClassVar[Mapping[str, Definition]]
+    needs: ClassVar[frozenset[str]] = frozenset()  # what a defense must list in `provides`
+
+    @abstractmethod
+    def measure(self, system: DefendedSystem, context: Context) -> Iterable[Measurement]:
+        """Yield measurements. The engine adds the labels `defense`, `setting` and `role`."""
+
+
+class Attack(Check):
+    threat: ClassVar[str]  # what the attacker sees and knows, for the report
+
+
+class Metric(Check):
+    pass

@@ -1,0 +1,123 @@
+"""`result.json`: the only record of an audit. Every view is drawn from it."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from audit.core.errors import InputError
+from audit.core.files import read_bytes, write_atomically
+from audit.core.measurement import Definition, Measurement, Record
+
+SCHEMA = 1
+
+R = TypeVar("R", bound=Record)
+
+
+class Split(Record):
+    rows: int
+    units: int = Field(description="People or recordings; equal to rows without --unit.")
+    sha256: str = Field(description="Of the encoded inputs, classes and private attributes.")
+
+
+class AuditedData(Record):
+    name: str
+    credit: str | None = Field(None, description="Source and licence of a bundled data set.")
+    target: str
+    classes: list[str]
+    positive: str | None = Field(description="The class whose rate is compared between groups.")
+    private: dict[str, list[str]] = Field(description="Each private attribute's values or bands.")
+    splits: dict[str, Split] = Field(description="`training`, `tuning` and `evaluation`.")
+
+
+class AuditedModel(Record):
+    name: str
+    sha256: str = Field(description="Of the weights.")
+
+
+class AuditedPlugin(Record):
+    name: str
+    setting: str = Field(description="The options that differ from their defaults, in canonical form.")
+    options: dict[str, JsonValue] = Field(description="Every option, resolved.")
+    description: str
+
+
+class AuditedDefense(AuditedPlugin):
+    role: Literal["subject", "reference"]
+    matched: str | None = Field(None, description="The setting of the `gaussian` reference at equal loss.")
+    saved_from: str | None = Field(None, description="The folder that it was loaded from.")
+
+
+class AuditedAttack(AuditedPlugin):
+    threat: str = Field(description="What the attacker sees and knows.")
+
+
+class Tasks(Record):
+    computed: int
+    reused: int
+
+
+class Result(Record):
+    """What an audit measured, and all that is needed to repeat it."""
+
+    format: Literal[1] = Field(1, alias="schema", description="The version of this format.")
+    created: str = Field(description="ISO 8601, in UTC.")
+    command: str | None = Field(description="Repeats the audit; null if it was given Python objects.")
+    options: dict[str, JsonValue]
+    seed: int
+    versions: dict[str, str]
+    data: AuditedData
+    model: AuditedModel
+    defenses: list[AuditedDefense]
+    attacks: list[AuditedAttack]
+    metrics: list[AuditedPlugin]
+    warnings: list[str]
+    tasks: Tasks
+    policy: None = Field(None, description="Null: no limits were set.")
+    charts: list[dict[str, Any]] = Field(description="Data for the report's pictures. Unstable.")
+    definitions: dict[str, Definition]
+    measurements: list[Measurement]
+
+    @model_validator(mode="after")
+    def _measurements_are_defined_and_unique(self) -> Self:
+        seen = set()
+        for measurement in self.measurements:
+            key = (measurement.name, frozenset(measurement.labels.items()))
+            if measurement.name not in self.definitions:
+                raise ValueError(f"the measurement {measurement.name} has no definition")
+            if key in seen:
+                raise ValueError(f"{measurement.name} occurs twice with the labels {measurement.labels}")
+            seen.add(key)
+        return self
+
+    def select(self, name: str, /, **labels: str) -> list[Measurement]:
+        """The measurements of this name that carry all of these labels."""
+        return [m for m in self.measurements if m.name == name and labels.items() <= m.labels.items()]
+
+    def save(self, path: str | Path) -> None:
+        text = json.dumps(self.model_dump(mode="json"), indent=1, ensure_ascii=False, allow_nan=False)
+        write_atomically(Path(path), f"{text}\n".encode())
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Result":
+        """Read a `result.json`, or the one in a folder."""
+        file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
+        return read_record(cls, file, "result")
+
+
+def read_record(kind: type[R], path: Path, title: str) -> R:
+    """Read a versioned JSON file, saying plainly when it is damaged or from a later release."""
+    content = read_bytes(path)
+    try:
+        return kind.model_validate_json(content)
+    except ValidationError as error:
+        problems = error.errors()
+        for problem in problems:
+            if problem["loc"] == ("schema",) and isinstance(problem["input"], int):
+                raise InputError(
+                    f"{path} has format {problem['input']}, and this release reads format {SCHEMA}. "
+                    "Upgrade privacy-audit."
+                ) from error
+        where = ".".join(map(str, problems[0]["loc"]))
+        raise InputError(f"{path} is not a readable {title}: {where} {problems[0]['msg']}.") from error

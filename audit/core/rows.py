@@ -1,0 +1,77 @@
+"""Encoded rows, split for an audit."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.core.space import Array, Space
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Inputs with their labels.
+
+    x: float32 (n, *space.shape). y: index of each row's class. private: for each attribute, the
+    index of each row's value, or `UNKNOWN`. unit: rows that share a number belong to one person.
+    """
+
+    x: Array
+    y: Array
+    private: dict[str, Array]
+    unit: Array
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, index: Array | slice) -> "Rows":
+        private = {name: codes[index] for name, codes in self.private.items()}
+        return Rows(self.x[index], self.y[index], private, self.unit[index])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(
+            np.concatenate([self.x, other.x]),
+            np.concatenate([self.y, other.y]),
+            {name: np.concatenate([codes, other.private[name]]) for name, codes in self.private.items()},
+            np.concatenate([self.unit, other.unit]),
+        )
+
+    def divide(self, count: int, rng: np.random.Generator) -> tuple["Rows", "Rows"]:
+        """About `count` random rows and the rest, each person wholly on one side."""
+        first, rest = deal(self.unit, [count], rng)
+        return self[first], self[rest]
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for array in (self.x, self.y, *self.private.values()):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def deal(unit: Array, ends: list[int], rng: np.random.Generator) -> list[Array]:
+    """Shuffle people, and cut the row indices at the boundary between people nearest to each end."""
+    people, person = np.unique(unit, return_inverse=True)
+    place = rng.permutation(len(people))[person]
+    boundaries = np.concatenate([[0], np.cumsum(np.bincount(place))])
+    cuts = [boundaries[np.abs(boundaries - end).argmin()] for end in ends]
+    return np.split(np.argsort(place, kind="stable"), cuts)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The model learns from `training`, defenses from `tuning`; `evaluation` is only ever scored.
+
+    `positive` indexes the class whose rate is compared between groups, if one was singled out.
+    `private` maps each attribute to its values.
+    """
+
+    space: Space
+    target: str
+    classes: tuple[str, ...]
+    positive: int | None
+    private: dict[str, tuple[str, ...]]
+    training: Rows
+    tuning: Rows
+    evaluation: Rows

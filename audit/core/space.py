@@ -1,0 +1,67 @@
+"""What a model takes as input, which is also what a release looks like."""
+
+from math import prod
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from audit.core.measurement import Record
+
+Array = NDArray[Any]
+
+
+class Column(Record):
+    """A column of a table: a number in its own unit, or one 0/1 feature for each category."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+    fill: float = 0.0  # stands in for a missing number
+    marks_missing: bool = False  # a number that is followed by a 0/1 feature saying it was missing
+
+    @property
+    def features(self) -> list[str]:
+        if self.categories is not None:
+            return [f"{self.name}={category}" for category in self.categories]
+        return [self.name, f"{self.name}=(missing)"] if self.marks_missing else [self.name]
+
+
+class Space(Record):
+    """The layout of one input.
+
+    `shape` is (features,) for a table and (channels, height, width) for an image. `center` and
+    `scale` hold one value per flattened feature: the training mean, and the unit in which noise is
+    sized. That unit is the standard deviation for a number, and 1 for a pixel or a 0/1 feature.
+    """
+
+    kind: Literal["table", "image", "array"]
+    shape: tuple[int, ...]
+    center: tuple[float, ...]
+    scale: tuple[float, ...]
+    columns: tuple[Column, ...] = ()
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        sizes = {self.size, len(self.center), len(self.scale)}
+        if self.kind == "table":
+            sizes.add(len(self.features))
+        if len(sizes) > 1:
+            raise ValueError("shape, center, scale and columns disagree on the number of features")
+        return self
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def features(self) -> list[str]:
+        """The names of a table's features."""
+        return [feature for column in self.columns for feature in column.features]
+
+    @property
+    def parts(self) -> Array:
+        """For each flattened feature, the part it is kept or suppressed with: its column, or itself."""
+        if self.kind != "table":
+            return np.arange(self.size)
+        return np.repeat(np.arange(len(self.columns)), [len(column.features) for column in self.columns])

@@ -1,0 +1,1 @@
+"""Loading, encoding and splitting rows."""

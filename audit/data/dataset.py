@@ -1,0 +1,102 @@
+"""From a source and the roles of its columns to encoded, split rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from audit.core.errors import InputError, Problems, listed
+from audit.core.names import find_column, plain
+from audit.core.rows import Dataset, Rows
+from audit.core.space import Space
+from audit.data import encoding, labels, splits
+from audit.data.source import Source
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each named column is for. The other columns, and the private ones, are inputs."""
+
+    target: str
+    positive: str | None = None
+    private: tuple[str, ...] = ()
+    bands: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()
+    unit: str | None = None
+    split_column: str | None = None
+
+    def resolved(self, columns: list[str], *, has_holdout: bool) -> "Roles":
+        """The same roles under the names that the source spells, or every problem with them."""
+        problems = Problems()
+
+        def find(name: str, option: str, among: list[str] = columns) -> str:
+            with problems:
+                return find_column(name, among, f"{option} column")
+            return name
+
+        target = find(self.target, "--target")
+        private = tuple(dict.fromkeys(find(name, "--private") for name in self.private))
+        bands = {find(name, "--bands", list(private)): edges for name, edges in self.bands.items()}
+        ignore = tuple(find(name, "--ignore") for name in self.ignore)
+        unit = self.unit and find(self.unit, "--unit")
+        split_column = self.split_column and find(self.split_column, "--split-column")
+        if split_column and has_holdout:
+            problems.add("Give --holdout or --split-column, not both.")
+        if target in private:
+            problems.add(f"The target '{target}' cannot also be --private: predicting it is the model's job.")
+        problems.raise_any()
+        free = [name for name in columns if name not in (target, unit, *private, *ignore)]
+        split_column = split_column or next((name for name in free if plain(name) == "split"), None)
+        return Roles(target, self.positive, private, bands, ignore, unit, split_column)
+
+
+def prepare(
+    source: Source,
+    holdout: Source | None,
+    roles: Roles,
+    *,
+    space: Space | None = None,
+    image_size: int | None = None,
+    needs_holdout: bool = False,
+    rng: np.random.Generator,
+    warn: Callable[[str], None],
+) -> Dataset:
+    """Split and encode. `space` is given when a saved defense has already fixed the inputs."""
+    roles = roles.resolved(list(source.columns.columns), has_holdout=holdout is not None)
+    others = {roles.target, roles.unit, roles.split_column, *roles.ignore}
+    inputs = [name for name in source.columns.columns if name not in others] if source.x is None else []
+    held_out = None
+    if holdout is not None:
+        held_out = np.repeat([False, True], [len(source), len(holdout)])
+        needed = [roles.target, *roles.private, *inputs, *([roles.unit] if roles.unit else [])]
+        source = source.followed_by(holdout, list(dict.fromkeys(needed)))
+    elif roles.split_column:
+        held_out = splits.held_out_by(source.columns[roles.split_column])
+    elif needs_holdout:
+        raise InputError(
+            "This model was trained elsewhere, so say which rows it never saw: give a holdout or a split column."
+        )
+    table = source.columns
+    unit = splits.people(table[roles.unit]) if roles.unit else np.arange(len(source))
+    training, tuning, evaluation = splits.split(unit, held_out, rng)
+
+    classes, y = labels.classes_of(table[roles.target])
+    if len(np.unique(y[training])) < 2:
+        raise InputError(f"The training rows hold only one class of '{roles.target}'.")
+    if absent := [name for index, name in enumerate(classes) if index not in y[training]]:
+        warn(f"No training row has the class {listed(absent)}, so the model cannot predict it.")
+    positive = labels.positive_class(classes, roles.positive, required=bool(roles.private))
+    groups = {n: labels.groups_of(table[n], roles.bands.get(n), training, warn) for n in roles.private}
+
+    if space is not None:
+        covered = {plain(column.name) for column in space.columns}
+        if left := [name for name in inputs if plain(name) not in covered]:
+            warn(f"The saved defense does not cover {listed(left)}, so these columns were not inputs.")
+    elif source.x is None:
+        space = encoding.table_space(table[inputs], training, warn)
+    else:
+        space = encoding.array_space(source.x, training, image_size)
+    x = encoding.encode(Source(table[inputs], source.x), space)
+    rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit)
+    private = {name: values for name, (values, _) in groups.items()}
+    return Dataset(space, roles.target, classes, positive, private, rows[training], rows[tuning], rows[evaluation])

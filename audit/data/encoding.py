@@ -1,0 +1,143 @@
+"""Turning a source's rows into model inputs. The layout is learned from training rows alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError
+from audit.core.space import Array, Column, Space
+from audit.data import cells
+from audit.data.source import Source
+
+# Rarer categories get no feature. That also keeps names and other identifiers out of a saved defense.
+FEWEST_ROWS_PER_CATEGORY = 3
+MOST_CATEGORIES = 200
+MOST_FEATURES = 50_000
+SMALLEST_IMAGE = 8
+
+
+def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None]) -> Space:
+    described = (_describe(table[name], training, warn) for name in table.columns)
+    columns = tuple(column for column in described if column.features)
+    if not columns:
+        raise InputError("No column is left to be the model's input.")
+    _check_size(sum(len(column.features) for column in columns))
+    x = _encode_table(table.iloc[training], columns)
+    is_number = [c.categories is None and i == 0 for c in columns for i in range(len(c.features))]
+    return _standardised("table", x, np.array(is_number), columns)
+
+
+def _describe(column: pd.Series, training: Array, warn: Callable[[str], None]) -> Column:
+    if cells.holds_numbers(column):
+        values = cells.numbers(column)[training]
+        known = values[~np.isnan(values)]
+        fill = float(known.mean()) if len(known) else 0.0
+        return Column(name=column.name, fill=fill, marks_missing=len(known) < len(values))
+    counts = cells.labels(column).iloc[training].value_counts(sort=False)
+    common = counts[counts >= FEWEST_ROWS_PER_CATEGORY].sort_values(ascending=False, kind="stable")
+    common = common.iloc[:MOST_CATEGORIES]
+    if common.sum() < 0.8 * len(training):
+        warn(
+            f"Column '{column.name}' is text with many rare values, like an identifier or a date. Rare "
+            "values reach neither the model nor the release, so what they would leak was not tested."
+        )
+    return Column(name=column.name, categories=tuple(common.index))
+
+
+def holds_images(x: Array) -> bool:
+    """Images are (n, height, width[, 1 or 3]) of integers 0 to 255 or floats in [0, 1]."""
+    layout = x.ndim == 3 or (x.ndim == 4 and x.shape[3] in (1, 3))
+    return layout and min(x.shape[1:3]) >= SMALLEST_IMAGE and _in_pixel_range(x)
+
+
+def array_space(x: Array, training: Array, image_size: int | None) -> Space:
+    if not holds_images(x):
+        _check_size(x[0].size)
+        return _standardised("array", _finite(x)[training], np.True_)
+    height, width = (image_size, image_size) if image_size else x.shape[1:3]
+    shape = (1 if x.ndim == 3 else x.shape[3], height, width)
+    _check_size(int(np.prod(shape)))
+    return _standardised("image", _encode_images(x[training], shape), np.False_)
+
+
+def _check_size(features: int) -> None:
+    if features > MOST_FEATURES:
+        raise InputError(f"An input has {features:,} features, and the limit is {MOST_FEATURES:,}.")
+
+
+def _standardised(kind: str, x: Array, is_number: Array | np.bool_, columns: tuple[Column, ...] = ()) -> Space:
+    flat = x.reshape(len(x), -1)
+    deviation = flat.std(axis=0, dtype=np.float64) if is_number.any() else np.zeros(flat.shape[1])
+    return Space(
+        kind=kind,
+        shape=x.shape[1:],
+        center=flat.mean(axis=0, dtype=np.float64).tolist(),
+        scale=np.where(is_number & (deviation > 0), deviation, 1.0).tolist(),
+        columns=columns,
+    )
+
+
+def encode(source: Source, space: Space) -> Array:
+    """float32 (n, *space.shape)."""
+    if (source.x is None) != (space.kind == "table"):
+        wanted = "a table" if space.kind == "table" else "an .npz with an array 'x'"
+        raise InputError(f"The defense was fitted on {wanted}, and needs the same here.")
+    if source.x is None:
+        return _encode_table(source.select([c.name for c in space.columns], "input column"), space.columns)
+    if space.kind == "image":
+        return _encode_images(source.x, space.shape)
+    if source.x.shape[1:] != space.shape:
+        raise InputError(f"Each row of 'x' must have the shape {space.shape}, not {source.x.shape[1:]}.")
+    return _finite(source.x)
+
+
+def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...]) -> Array:
+    blocks = []
+    for column in columns:
+        if column.categories is None:
+            values = cells.numbers(table[column.name])
+            blocks.append(np.where(np.isnan(values), column.fill, values).astype(np.float32))
+            if column.marks_missing:
+                blocks.append(np.isnan(values))
+        else:
+            known = pd.Index([category.casefold() for category in column.categories])
+            codes = known.get_indexer(cells.labels(table[column.name]).str.casefold())
+            blocks.append(codes[:, None] == np.arange(len(known)))
+    return np.column_stack(blocks).astype(np.float32, copy=False)
+
+
+def _finite(x: Array) -> Array:
+    if not (np.abs(x.astype(np.float64)) <= cells.LARGEST).all():
+        raise InputError("The array 'x' holds NaN, infinite or huge values. Fill or remove them.")
+    return x.astype(np.float32)
+
+
+def _in_pixel_range(x: Array) -> bool:
+    return bool(x.min() >= 0 and x.max() <= (255 if x.dtype.kind in "ui" else 1))
+
+
+def _encode_images(x: Array, shape: tuple[int, ...]) -> Array:
+    pixels = x[..., None] if x.ndim == 3 else x
+    if pixels.ndim != 4 or pixels.shape[3] != shape[0] or not _in_pixel_range(x):
+        raise InputError(
+            f"The array 'x' must hold images with {shape[0]} channel(s), channels last, as integers from "
+            f"0 to 255 or floats from 0 to 1. It has shape {x.shape} and values from {x.min()} to {x.max()}."
+        )
+    images = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), dtype=np.float32)
+    if x.dtype.kind in "ui":
+        images = images / np.float32(255)
+    if images.shape[1:] == shape:
+        return images
+    import torch
+
+    resize = torch.nn.functional.interpolate
+    shrinking = images.shape[2] > shape[1]
+    return resize(torch.from_numpy(images), shape[1:], mode="bilinear", antialias=shrinking).numpy()
+
+
+def as_stored(z: Array, space: Space) -> Array:
+    """Inputs or releases as an `.npz` holds them: images channels last, and grey ones without that axis."""
+    if space.kind != "image":
+        return z
+    return z[:, 0] if space.shape[0] == 1 else z.transpose(0, 2, 3, 1)

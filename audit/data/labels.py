@@ -1,0 +1,91 @@
+"""The task's classes, and the groups of each private attribute."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError, listed, unknown
+from audit.core.rows import UNKNOWN
+from audit.core.space import Array
+from audit.data import cells
+
+MOST_VALUES = 100
+MOST_NUMBER_CODES = 32  # more distinct whole numbers than this are a quantity, not codes for groups
+NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y")]
+
+
+def _code(text: pd.Series, kind: str, advice: str) -> tuple[tuple[str, ...], Array]:
+    """The distinct labels in order, numbers by size, and each row's index among them."""
+    distinct = pd.Series(text[text != ""].unique())
+    if len(distinct) > MOST_VALUES:
+        raise InputError(
+            f"The {kind} '{text.name}' has {len(distinct):,} values, and the limit is {MOST_VALUES}. {advice}"
+        )
+    size = pd.to_numeric(distinct, errors="coerce").fillna(np.inf)
+    values = tuple(value for *_, value in sorted(zip(size, map(str.casefold, distinct), distinct, strict=True)))
+    return values, pd.Index(values).get_indexer(text)
+
+
+def classes_of(column: pd.Series) -> tuple[tuple[str, ...], Array]:
+    classes, y = _code(cells.labels(column), "target", "Only classification is audited.")
+    if (y < 0).any():
+        raise InputError(
+            f"The target '{column.name}' is empty in {np.sum(y < 0):,} row(s), first at "
+            f"{column.index[y.argmin()]}. Fill or remove them."
+        )
+    if len(classes) < 2:
+        raise InputError(f"The target '{column.name}' needs two or more classes. It has: {listed(classes)}.")
+    return classes, y
+
+
+def positive_class(classes: tuple[str, ...], named: str | None, *, required: bool) -> int | None:
+    """The class that was named, or the one that a yes/no coding makes plain."""
+    folded = [value.casefold() for value in classes]
+    if named is not None:
+        wanted = cells.labels(pd.Series([named])).iloc[0].casefold()
+        if wanted not in folded:
+            raise unknown("--positive class", named, classes)
+        return folded.index(wanted)
+    if len(classes) > 2:
+        return None
+    for negative, positive in NEGATIVE_AND_POSITIVE:
+        if set(folded) == {negative, positive}:
+            return folded.index(positive)
+    if folded[0].startswith("<") and folded[1].startswith(">"):
+        return 1
+    if required:
+        raise InputError(
+            f"Say with --positive which outcome's rate to compare between groups: {listed(classes)}."
+        )
+    return None
+
+
+def groups_of(
+    column: pd.Series, edges: Sequence[float] | None, training: Array, warn: Callable[[str], None]
+) -> tuple[tuple[str, ...], Array]:
+    """An attribute's values and each row's index among them, or `UNKNOWN`."""
+    if edges is None and not cells.holds_numbers(column):
+        text = cells.labels(column)
+        return _code(text.mask(text.str.casefold() == "unknown", ""), "private attribute", "Group them first.")
+    values = cells.numbers(column)
+    if edges is None:
+        distinct = np.unique(values[~np.isnan(values)])
+        if len(distinct) <= (MOST_NUMBER_CODES if (distinct % 1 == 0).all() else 10):
+            return _code(pd.Series(values, name=column.name).map(cells.number_text), "private attribute", "")
+        edges = _quartiles(values[training], distinct)
+        warn(
+            f"The attribute '{column.name}' is a number, so it was cut at its quartiles "
+            f"({listed(map(cells.number_text, edges))}). Choose other bands with --bands."
+        )
+    cuts = [cells.number_text(edge) for edge in edges]
+    bands = (f"under {cuts[0]}", *(f"{a} to under {b}" for a, b in pairwise(cuts)), f"{cuts[-1]} and over")
+    return bands, np.where(np.isnan(values), UNKNOWN, np.digitize(values, edges))
+
+
+def _quartiles(values: Array, distinct: Array) -> list[float]:
+    known = values[~np.isnan(values)]
+    edges = np.quantile(known if len(known) else distinct, [0.25, 0.5, 0.75], method="higher")
+    # Where most rows hold the smallest value, an edge on it would leave the first band empty.
+    return np.unique(np.maximum(edges, distinct[1])).tolist()

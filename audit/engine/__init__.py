@@ -1,0 +1,1 @@
+"""Finds plugins, plans an audit, runs it and stores what it made."""

@@ -1,0 +1,68 @@
+"""`audit.run`: from options to a result."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from audit.core.errors import InputError
+from audit.core.files import check_writable
+from audit.core.plugins import Attack, Defense, Metric
+from audit.core.result import Result
+from audit.engine.execution import Progress, execute
+from audit.engine.outputs import check_can_save, write_outputs
+from audit.engine.plan import make_plan
+from audit.engine.registry import explain
+from audit.engine.request import Request
+
+
+def run(
+    *,
+    data: Any = "adult",
+    holdout: Any = None,
+    split_column: str | None = None,
+    target: str | None = None,
+    positive: str | int | None = None,
+    private: str | Sequence[str] = (),
+    bands: Mapping[str, str | Sequence[float]] | None = None,
+    ignore: str | Sequence[str] = (),
+    unit: str | None = None,
+    model: Any = None,
+    defense: str | Path | Defense | Sequence[str | Path | Defense] = (),
+    attack: str | Attack | Sequence[str | Attack] = (),
+    metric: str | Metric | Sequence[str | Metric] = (),
+    references: bool = True,
+    min_group_size: int = 10,
+    seed: int = 0,
+    out: str | Path | None = None,
+    save_defenses: bool = False,
+    examples: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    """Audit a model behind each defense. The arguments are the options of `audit run`.
+
+    `data` and `holdout` also take a DataFrame, or a dict of arrays laid out like an `.npz`. `model`
+    also takes a trained `nn.Module`, which needs a holdout. Plugins can be passed as objects. Files
+    are written only if `out` names a folder. `progress` is called with each task's title, the number
+    of tasks done and their expected total.
+
+    Raises `InputError`, before any training, if the request cannot be met.
+    """
+    given = locals() | {"bands": bands or {}}
+    try:
+        request = Request(**{name: given[name] for name in Request.model_fields})
+    except ValidationError as error:
+        raise InputError(explain(error, "The option ")) from error
+    if out is not None:
+        check_writable(Path(out))
+    elif save_defenses or examples:
+        raise InputError("save_defenses and examples write files, so they need a folder: pass out=.")
+    warnings: list[str] = []
+    plan = make_plan(request, warnings.append)
+    if save_defenses:
+        check_can_save(plan)
+    outcome = execute(plan, warnings, progress or (lambda title, done, total: None))
+    if out is not None:
+        write_outputs(outcome, plan, Path(out), save_defenses=save_defenses, examples=examples)
+    return outcome.result

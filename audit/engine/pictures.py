@@ -1,0 +1,50 @@
+"""Data for the report's pictures of a defense."""
+
+from typing import Any
+
+import numpy as np
+
+from audit.core.channel import GaussianChannel
+from audit.core.examples import Examples
+from audit.core.plugins import checked_release
+from audit.core.rows import Dataset
+from audit.core.space import Array, Space
+from audit.engine.systems import Fitted
+
+IMAGES_SHOWN, RECORDS_SHOWN, FEATURES_SHOWN = 8, 3, 120
+
+
+def channel_chart(channel: GaussianChannel, space: Space) -> dict[str, Any]:
+    """The noise on each column or pixel, in units of `space.scale`; None where it is suppressed."""
+    noise = np.where(channel.keep, channel.sigma / space.scale, 0)
+    if space.kind == "table":
+        columns = [
+            {"name": column.name, "noise": _noise(noise, channel.keep & (space.parts == index))}
+            for index, column in enumerate(space.columns)
+        ]
+        return {"kind": "columns", "columns": columns}
+    # Colour channels are merged. Any other array is drawn with its last axis across.
+    grid = space.shape if space.kind == "image" else (1, -1, space.shape[-1])
+    noise, keep = noise.reshape(grid), channel.keep.reshape(grid)
+    rows = [[_noise(noise[:, i, j], keep[:, i, j]) for j in range(keep.shape[2])] for i in range(keep.shape[1])]
+    return {"kind": "map", "noise": rows}
+
+
+def _noise(noise: Array, kept: Array) -> float | None:
+    """The least noise on any kept feature: an average would hide the one that is sent almost as it is."""
+    return float(f"{noise[kept].min():.3g}") if kept.any() else None
+
+
+def draw_examples(systems: list[Fitted], data: Dataset, rng: np.random.Generator) -> Examples:
+    space = data.space
+    x = data.evaluation.x[: IMAGES_SHOWN if space.kind == "image" else RECORDS_SHOWN]
+    shown = [system for system in systems if system.record.name != "none"]
+    releases = {system.key: checked_release(system.defense, x, rng) for system in shown}
+    if space.kind == "image":
+        return Examples(None, x, releases)
+    features = (space.features or [f"x[{index}]" for index in range(space.size)])[:FEATURES_SHOWN]
+
+    def cut(values: Array) -> Array:
+        return values.reshape(len(x), -1)[:, :FEATURES_SHOWN]
+
+    return Examples(features, cut(x), {key: cut(z) for key, z in releases.items()})

@@ -1,0 +1,168 @@
+"""Resolves a request into data, a model and plugins, refusing a bad one before any training."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from audit.core.errors import InputError, Problems, listed, unknown
+from audit.core.names import plain
+from audit.core.plugins import Attack, Check, Defense, Metric, Plugin
+from audit.core.randomness import stream
+from audit.core.result import AuditedPlugin
+from audit.core.rows import Dataset
+from audit.core.space import Space
+from audit.data.bundled import BUNDLED
+from audit.data.dataset import Roles, prepare
+from audit.data.encoding import holds_images
+from audit.data.source import Source, read_source
+from audit.engine.registry import (
+    ATTACKS,
+    DEFENSES,
+    IN_FILE,
+    METRICS,
+    configure,
+    description_of,
+    parse_options,
+    setting_of,
+)
+from audit.engine.request import Request
+from audit.engine.saved import SavedDefense, load_defense
+from audit.models.recipes import RECIPES, Recipe
+
+if TYPE_CHECKING:
+    from audit.models.torch_model import TorchModel
+
+ALWAYS_MEASURED = ("utility", "fairness")
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request  # with the defaults of its data set filled in
+    data: Dataset
+    credit: str | None
+    model: "Recipe | TorchModel"
+    subjects: list[Defense | SavedDefense]
+    attacks: list[Attack]
+    metrics: list[Metric]
+
+
+def describe(plugin: Plugin | SavedDefense) -> AuditedPlugin:
+    if isinstance(plugin, SavedDefense):
+        return plugin.card.plugin
+    return AuditedPlugin(
+        name=plugin.name,
+        setting=setting_of(plugin),
+        options=plugin.model_dump(mode="json"),
+        description=description_of(type(plugin)),
+    )
+
+
+def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
+    problems = Problems()
+
+    def each(given: tuple[Any, ...], create: Callable[[Any], Any]) -> list[Any]:
+        made = []
+        for item in given:
+            with problems:
+                made.append(create(item))
+        return made
+
+    subjects = each(request.defense or ("none",), _defense)
+    attacks, chosen = each(request.attack, ATTACKS.create), each(request.metric, METRICS.create)
+    named_recipe = each((request.model,) if isinstance(request.model, str) else (), _recipe)
+    credit = None
+    with problems:
+        request, source, credit = _read_data(request)
+    problems.raise_any()
+    standard = [METRICS.create(name) for name in ALWAYS_MEASURED if name not in (m.name for m in chosen)]
+    metrics = standard + chosen
+
+    recipe = next(iter(named_recipe), None)
+    if request.model is None:
+        recipe = RECIPES["lenet" if source.x is not None and holds_images(source.x) else "mlp"]()
+        request = request.model_copy(update={"model": recipe.name})
+    data = prepare(
+        source,
+        None if request.holdout is None else read_source(request.holdout),
+        Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__}),
+        space=_saved_space(subjects),
+        image_size=recipe and recipe.image_size,
+        needs_holdout=recipe is None,
+        rng=stream(request.seed, "split"),
+        warn=warn,
+    )
+    for plugin in (recipe, *subjects, *attacks, *metrics):
+        if isinstance(plugin, Plugin):
+            with problems:
+                plugin.check(data)
+    _check_combination(subjects, attacks + metrics, problems)
+    problems.raise_any()
+    return Plan(request, data, credit, recipe or _adapted(request.model, data), subjects, attacks, metrics)
+
+
+def _defense(given: object) -> Defense | SavedDefense:
+    """A plugin's name wins over a folder of the same name, which can be written ./name."""
+    if isinstance(given, str) and not IN_FILE.fullmatch(given):
+        is_plugin = given.partition(":")[0] in DEFENSES.names()
+        if not is_plugin and (Path(given).is_dir() or len(Path(given).parts) > 1):
+            given = Path(given)
+    return load_defense(given) if isinstance(given, Path) else DEFENSES.create(given)
+
+
+def _recipe(given: str) -> Recipe:
+    name, _, options = given.partition(":")
+    if name not in RECIPES:
+        raise unknown("model", name, RECIPES)
+    return configure(RECIPES[name], parse_options(options))
+
+
+def _adapted(module: object, data: Dataset) -> "TorchModel":
+    from audit.models.torch_model import adapt
+
+    return adapt(module, data)
+
+
+def _read_data(request: Request) -> tuple[Request, Source, str | None]:
+    name = request.data if isinstance(request.data, str) else None
+    if name in BUNDLED:
+        bundled = BUNDLED[name]
+        target = request.target or bundled.target
+        usual = plain(target) == plain(bundled.target)
+        defaults = {
+            "target": target,
+            "positive": request.positive or (bundled.positive if usual else None),
+            "private": request.private or tuple(p for p in bundled.private if p != plain(target)),
+        }
+        return request.model_copy(update=defaults), bundled.read(), bundled.credit
+    if name is not None and not Path(name).suffix and not Path(name).exists():
+        raise unknown("data set", name, [*BUNDLED, "or the path of a .csv or .npz file"])
+    source = read_source(request.data)
+    if request.target is None:
+        raise InputError(f"Name the column to predict with --target: {listed(source.columns.columns)}.")
+    return request, source, None
+
+
+def _saved_space(subjects: list[Defense | SavedDefense]) -> Space | None:
+    spaces = [subject.card.space for subject in subjects if isinstance(subject, SavedDefense)]
+    if any(space != spaces[0] for space in spaces):
+        raise InputError("These saved defenses were fitted on different rows. Audit them one at a time.")
+    return next(iter(spaces), None)
+
+
+def _check_combination(subjects: list[Defense | SavedDefense], checks: list[Check], problems: Problems) -> None:
+    names = [check.name for check in checks]
+    fresh = [(subject.name, setting_of(subject)) for subject in subjects if isinstance(subject, Defense)]
+    for name in {n for n in names if names.count(n) > 1} | {key[0] for key in fresh if fresh.count(key) > 1}:
+        problems.add(f"'{name}' is named twice.")
+    for subject in subjects:
+        if isinstance(subject, Defense):
+            provides = subject.provides
+        else:
+            provides = frozenset({"gaussian_channel"} if subject.card.gaussian_channel else ())
+        for check in checks:
+            if missing := check.needs - provides - {"release", "predict", "predict_released"}:
+                problems.add(
+                    f"'{check.name}' needs {listed(sorted(missing))}, which the defense "
+                    f"'{describe(subject).name}' does not provide."
+                )

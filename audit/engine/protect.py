@@ -1,0 +1,44 @@
+"""Applies a saved defense to new rows."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError
+from audit.core.files import write_atomically
+from audit.core.plugins import checked_release
+from audit.core.space import Array
+from audit.data.encoding import as_stored, encode
+from audit.data.source import TABLE_SUFFIXES, read_source
+from audit.data.tables import write_table
+from audit.engine.saved import load_defense
+
+
+def protect(defense: str | Path, data: object, *, out: str | Path | None = None) -> pd.DataFrame | Array:
+    """Release `data` through the defense saved in the folder `defense`, and write it to `out` if given.
+
+    `data` is a path, a DataFrame, an array of inputs or a dict with one named `x`. A table comes back
+    as a DataFrame of the model's features, and anything else as an array. The noise is seeded by the
+    operating system and recorded nowhere, so each call gives another release.
+    """
+    saved = load_defense(Path(defense))
+    space = saved.card.space
+    if out is not None:
+        suffixes = (*TABLE_SUFFIXES, ".npz") if space.kind == "table" else (".npz",)
+        if Path(out).suffix.lower() not in suffixes:
+            raise InputError(f"The name of --out must end in {' or '.join(suffixes)}.")
+        if isinstance(data, str | Path) and Path(out).resolve() == Path(data).resolve():
+            raise InputError("--out is the input file, which would be lost. Choose another name.")
+    source = read_source(data)
+    if not len(source):
+        raise InputError("There are no rows to protect.")
+    z = as_stored(checked_release(saved.fitted, encode(source, space), np.random.default_rng()), space)
+    if out is not None and Path(out).suffix.lower() == ".npz":
+        buffer = io.BytesIO()
+        np.savez(buffer, x=z)
+        write_atomically(Path(out), buffer.getvalue())
+    elif out is not None:
+        write_table(Path(out), space.features, z)
+    return pd.DataFrame(z, columns=space.features) if space.kind == "table" else z

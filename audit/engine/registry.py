@@ -1,0 +1,145 @@
+"""Finds plugins by name, and turns `name:key=value` into a configured one and back."""
+
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from audit.core.errors import InputError, Problems, unknown
+from audit.core.plugins import Attack, Defense, Metric, Plugin
+
+P = TypeVar("P", bound=Plugin)
+
+IN_FILE = re.compile(r"(?P<path>.+\.py):(?P<name>\w+)(?::(?P<options>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Registry(Generic[P]):
+    """One kind of plugin. Nothing is imported until it is asked for."""
+
+    kind: str
+    group: str
+    base: type[P]
+
+    def _entries(self) -> dict[str, set[EntryPoint]]:
+        entries: dict[str, set[EntryPoint]] = {}
+        for entry in entry_points(group=self.group):
+            entries.setdefault(entry.name, set()).add(entry)
+        return entries
+
+    def names(self) -> list[str]:
+        return sorted(self._entries())
+
+    def load(self, name: str) -> type[P]:
+        entries = self._entries().get(name)
+        if not entries:
+            raise unknown(self.kind, name, self.names())
+        if len(entries) > 1:
+            sources = " and ".join(sorted(entry.value for entry in entries))
+            raise InputError(f"The {self.kind} '{name}' is registered twice, by {sources}. Uninstall one.")
+        plugin = self._checked(next(iter(entries)).load(), name)
+        if plugin.name != name:
+            raise InputError(f"The {self.kind} registered as '{name}' calls itself '{plugin.name}'.")
+        return plugin
+
+    def create(self, given: object) -> P:
+        """From `name:options`, `file.py:Class:options`, or a plugin object."""
+        if not isinstance(given, str):
+            self._checked(type(given), repr(given))
+            assert isinstance(given, self.base)
+            return given
+        if found := IN_FILE.fullmatch(given):
+            plugin = self._checked(_class_in_file(Path(found["path"]), found["name"], self.base), given)
+            return configure(plugin, parse_options(found["options"] or ""))
+        name, _, options = given.partition(":")
+        return configure(self.load(name.strip()), parse_options(options))
+
+    def _checked(self, plugin: object, title: str) -> type[P]:
+        if not (isinstance(plugin, type) and issubclass(plugin, self.base)):
+            raise InputError(f"{title} is no {self.kind}: it must derive from audit.{self.base.__name__}.")
+        required = [name for name in ("name", "definitions", "threat") if name in plugin.__class_vars__]
+        missing = [name for name in required if not hasattr(plugin, name)] + sorted(plugin.__abstractmethods__)
+        if missing:
+            raise InputError(f"The {self.kind} {title} does not define: {', '.join(missing)}.")
+        if not re.fullmatch(r"\w[\w-]*", plugin.name):
+            raise InputError(f"The {self.kind} {title} needs a name made of letters, digits, - and _.")
+        return plugin
+
+
+DEFENSES = Registry("defense", "audit.defenses", Defense)  # type: ignore[type-abstract]
+ATTACKS = Registry("attack", "audit.attacks", Attack)  # type: ignore[type-abstract]
+METRICS = Registry("metric", "audit.metrics", Metric)  # type: ignore[type-abstract]
+
+
+def _class_in_file(path: Path, name: str, base: type) -> object:
+    spec = importlib.util.spec_from_file_location(f"audit_plugin_{uuid4().hex}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise InputError(f"There is no plugin file {path}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        classes = inspect.getmembers(module, inspect.isclass)
+        raise unknown(f"class in {path}", name, (n for n, c in classes if issubclass(c, base) and c is not base))
+    return getattr(module, name)
+
+
+def parse_options(text: str) -> dict[str, str]:
+    options = {}
+    for item in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise InputError(f"Write the option '{item}' as key=value, with + between the items of a list.")
+        if key in options:
+            raise InputError(f"The option '{key}' is given twice.")
+        options[key] = value
+    return options
+
+
+def configure(plugin: type[P], options: Mapping[str, Any]) -> P:
+    problems = Problems()
+    for key in options:
+        if key not in plugin.model_fields:
+            problems.add(str(unknown(f"{plugin.name} option", key, plugin.model_fields)))
+    problems.raise_any()
+    try:
+        return plugin(**options)
+    except ValidationError as error:
+        raise InputError(explain(error, f"{plugin.name}:")) from error
+
+
+def explain(error: ValidationError, prefix: str) -> str:
+    """One line for each invalid option."""
+    lines = []
+    for problem in error.errors():
+        message = problem["msg"].removeprefix("Value error, ")
+        option = "".join(map(str, problem["loc"][:1]))
+        given = f"={problem['input']}" if option and problem["type"] != "missing" else ""
+        lines.append(f"{prefix}{option}{given}: {message}.".replace("::", ":"))
+    return "\n".join(lines)
+
+
+def option_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return "+".join(map(option_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def setting_of(plugin: Plugin) -> str:
+    """The options that differ from their defaults, in alphabetical order."""
+    options = plugin.model_dump(mode="json", exclude_defaults=True)
+    return ",".join(f"{key}={option_text(value)}" for key, value in sorted(options.items()))
+
+
+def description_of(plugin: type[Plugin]) -> str:
+    return " ".join((plugin.__doc__ or "").strip().split("\n\n")[0].split())

@@ -1,0 +1,88 @@
+"""The options of `audit run`, validated, and written back as a record and as a command."""
+
+import shlex
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+
+from audit.core.plugins import Plugin, split_list
+from audit.engine.registry import option_text, setting_of
+
+
+def _several(value: object) -> object:
+    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+
+
+def _label(value: object) -> object:
+    return value if value is None else str(value)
+
+
+def _increasing(edges: tuple[float, ...]) -> tuple[float, ...]:
+    if not edges or any(a >= b for a, b in pairwise(edges)):
+        raise ValueError("the edges must be increasing numbers, as in age=25+62")
+    return edges
+
+
+Name = Annotated[str, BeforeValidator(_label)]
+Columns = Annotated[tuple[Name, ...], BeforeValidator(_several)]
+Plugins = Annotated[tuple[Any, ...], BeforeValidator(_several)]
+Edges = Annotated[tuple[float, ...], BeforeValidator(split_list), AfterValidator(_increasing)]
+
+
+class Request(BaseModel):
+    """The options that decide what is measured. `audit.run` documents them."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    data: Any
+    holdout: Any
+    split_column: Name | None
+    target: Name | None
+    positive: Name | None
+    private: Columns
+    bands: dict[str, Edges]
+    ignore: Columns
+    unit: Name | None
+    model: Any
+    defense: Plugins
+    attack: Plugins
+    metric: Plugins
+    references: bool
+    min_group_size: int = Field(ge=1)
+    seed: int = Field(ge=0)
+
+    def record(self) -> dict[str, JsonValue]:
+        return {name: _recorded(value) for name, value in self}
+
+    def command(self) -> str | None:
+        """The command line that asks for the same, unless Python objects were passed."""
+        given = [self.data, self.holdout, self.model, *self.defense, *self.attack, *self.metric]
+        if not all(value is None or isinstance(value, str | Path) for value in given):
+            return None
+        words = ["audit", "run"]
+        for name, value in self:
+            if name == "references":
+                words += [] if value else ["--no-references"]
+                continue
+            if name == "bands":
+                value = tuple(f"{column}={option_text(edges)}" for column, edges in value.items())
+            for item in _several(value):  # type: ignore[attr-defined]
+                words += [f"--{name.replace('_', '-')}", str(item)]
+        return shlex.join(words)
+
+
+def _recorded(value: object) -> JsonValue:
+    """An option as JSON. Data and models are recorded by their type alone."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, Plugin):
+        return f"{value.name}:{setting_of(value)}".rstrip(":")
+    if isinstance(value, tuple):
+        return [_recorded(item) for item in value]
+    if isinstance(value, dict) and all(isinstance(item, tuple) for item in value.values()):
+        return {key: _recorded(item) for key, item in value.items()}
+    return f"<{type(value).__name__}>"

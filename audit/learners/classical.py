@@ -1,0 +1,71 @@
+"""Logistic regression and gradient boosting, from scikit-learn."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from audit.core.space import Array
+from audit.learners.problem import Classifier, Problem
+
+PRODUCTS = 6
+MOST_FEATURES_PAIRED = 2000
+ROWS_TO_FIND_PRODUCTS = 10_000
+
+
+def _log_probabilities(decision: Array) -> Array:
+    logits = np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
+    return special.log_softmax(logits.astype(np.float64), axis=1)
+
+
+def linear(problem: Problem, rng: np.random.Generator) -> Classifier:
+    observations, labels = problem.sample
+    scaler = problem.scaler
+    # The solver alternates between NumPy's and SciPy's thread pools, which then fight for the cores.
+    with warnings.catch_warnings(), threadpool_limits(1):
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the validation rows judge the fit
+        fitted = LogisticRegression(C=0.3, max_iter=100).fit(scaler(observations), labels)
+    return lambda seen: _log_probabilities(fitted.decision_function(scaler(seen)))
+
+
+def boosting(problem: Problem, rng: np.random.Generator) -> Classifier:
+    observations, labels = problem.sample
+    scaler, products = problem.scaler, _telling_products(problem)
+
+    def features(seen: Array) -> Array:
+        return np.hstack([seen.reshape(len(seen), -1)[:, scaler.varying], products(scaler(seen))])
+
+    fitted = HistGradientBoostingClassifier(
+        learning_rate=0.15,
+        max_iter=400,
+        min_samples_leaf=int(np.clip(len(problem.labels) // 50, 2, 20)),
+        l2_regularization=3.0,
+        early_stopping=True,
+        n_iter_no_change=6,
+        tol=1e-4,
+        random_state=int(rng.integers(2**31)),
+    ).fit(features(observations), labels, X_val=features(problem.validation), y_val=problem.validation_labels)
+    return lambda seen: _log_probabilities(fitted.decision_function(features(seen)))
+
+
+def _telling_products(problem: Problem) -> Callable[[Array], Array]:
+    """The products of two features that go most with the label.
+
+    Trees grow by one feature's gain at a time, so among many columns they never find a label that is
+    the XOR of two.
+    """
+    observations, labels = (part[:ROWS_TO_FIND_PRODUCTS] for part in problem.sample)
+    x = problem.scaler(observations)[:, :MOST_FEATURES_PAIRED]
+    overall, spread = x.T @ x / len(x), (x**2).T @ x**2 / len(x)
+    between = np.zeros_like(overall)
+    for value in np.unique(labels):
+        inside = x[labels == value]
+        between += len(inside) * (inside.T @ inside / len(inside) - overall) ** 2
+    first, second = np.triu_indices(x.shape[1], k=1)
+    best = np.argsort(-(between / (spread - overall**2 + 0.01))[first, second], kind="stable")[:PRODUCTS]
+    return lambda scaled: scaled[:, first[best]] * scaled[:, second[best]]

@@ -1,0 +1,73 @@
+"""What a learner is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from audit.core.space import Array
+
+Classifier = Callable[[Array], Array]
+"""Maps observations to log-probabilities, (n, classes)."""
+
+SAMPLE_ROWS = 30_000
+SAMPLE_VALUES = 25_000_000
+MOST_REPEATS = 10
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Predict `labels`, of which each of 0 .. classes - 1 occurs, from what `observe` shows.
+
+    `observe(index)` returns an observation of each of those training rows, with fresh noise if
+    `noisy`. The validation rows decide when to stop and which learner to keep.
+    """
+
+    observe: Callable[[Array], Array]
+    labels: Array
+    validation: Array
+    validation_labels: Array
+    classes: int
+    noisy: bool
+    image: bool
+
+    @cached_property
+    def sample(self) -> tuple[Array, Array]:
+        """A fixed training set for learners that cannot draw as they go.
+
+        Few noisy rows are observed several times each. Of many wide rows, as many as fit are taken.
+        """
+        rows = len(self.labels)
+        repeats = min(ceil(SAMPLE_ROWS / rows), MOST_REPEATS) if self.noisy else 1
+        index = np.tile(np.arange(rows), repeats)
+        room = max(SAMPLE_VALUES // self.validation[0].size, 2000)
+        if len(index) > room:
+            index = np.union1d(np.arange(room), np.unique(self.labels, return_index=True)[1]) % rows
+        return self.observe(index), self.labels[index]
+
+    @cached_property
+    def scaler(self) -> "Scaler":
+        return Scaler(self.sample[0])
+
+
+class Scaler:
+    """Flattens observations, leaves out the features that never vary, and standardises the rest."""
+
+    # A rare category or a long tail would otherwise swamp every other feature.
+    LIMIT = 10
+
+    def __init__(self, observations: Array) -> None:
+        flat = observations.reshape(len(observations), -1)
+        self.varying = np.flatnonzero(flat.min(axis=0) < flat.max(axis=0))
+        self.mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.deviation = np.zeros_like(self.mean)
+        for block in np.array_split(self.varying, len(self.varying) // 128 + 1):
+            self.deviation[block] = np.maximum(flat[:, block].std(axis=0, dtype=np.float64), 1e-30)
+
+    def __call__(self, observations: Array) -> Array:
+        features = observations.reshape(len(observations), -1).take(self.varying, axis=1)
+        features -= self.mean[self.varying]
+        features /= self.deviation[self.varying]
+        return features.clip(-self.LIMIT, self.LIMIT, out=features)

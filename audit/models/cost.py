@@ -1,0 +1,58 @@
+"""What a release costs the model, and how much noise fits in a given cost."""
+
+from typing import Literal
+
+import numpy as np
+
+from audit.core.channel import GaussianChannel
+from audit.core.errors import InputError
+from audit.core.plugins import FittedDefense, Model
+from audit.core.rows import Rows
+from audit.core.space import Array
+from audit.stats.classification import auc
+from audit.stats.repeats import releases_to_average
+
+MOST_ROWS = 30_000
+WIDEST_FACTOR = 1000.0
+BISECTIONS = 11
+
+
+class Cost:
+    """The loss of accuracy or AUC on tuning rows.
+
+    Every call uses the same random draws, so that two settings differ by the setting alone.
+    """
+
+    def __init__(
+        self, model: Model, rows: Rows, measure: Literal["accuracy", "auc"], rng: np.random.Generator
+    ) -> None:
+        self._model, self._measure = model, measure
+        self._rows = rows[rng.permutation(len(rows))[:MOST_ROWS]]
+        self._seed = rng.integers(2**63)
+        self._classes = np.unique(self._rows.y).tolist()
+        if measure == "auc" and len(self._classes) < 2:
+            raise InputError("An AUC loss cannot be measured: the tuning rows hold only one class.")
+        self._clean = self._score(self._rows.x)
+
+    def _score(self, z: Array) -> float:
+        output = self._model.predict(z)
+        if self._measure == "auc":
+            return auc(output, self._rows.y, self._classes).value
+        return float(np.mean(output.argmax(axis=1) == self._rows.y))
+
+    def of(self, defense: FittedDefense) -> float:
+        rng, x = np.random.default_rng(self._seed), self._rows.x
+        noiseless = isinstance(defense, GaussianChannel) and not defense.sigma.any()
+        draws = 1 if noiseless else releases_to_average(x)
+        return self._clean - float(np.mean([self._score(defense.release(x, rng)) for _ in range(draws)]))
+
+    def spend(self, channel: GaussianChannel, target: float) -> GaussianChannel:
+        """Scale the channel's noise to the most that costs no more than `target`."""
+        low, high = 1 / WIDEST_FACTOR, WIDEST_FACTOR
+        for _ in range(BISECTIONS):
+            factor = (low * high) ** 0.5
+            if self.of(channel.scaled(factor)) <= target:
+                low = factor
+            else:
+                high = factor
+        return channel.scaled(low)

@@ -1,0 +1,1 @@
+"""Estimates with their intervals, in plain NumPy and SciPy."""

@@ -1,0 +1,88 @@
+"""Scores a classifier's output. Attacks and metrics yield scores; the statistics are all here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from audit.core.measurement import Estimate
+from audit.core.space import Array
+from audit.stats.intervals import TOO_FEW_PEOPLE, count_people, mean, rate_from_influence
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A mean over classes, with each row's influence on it."""
+
+    value: float
+    influence: Array
+
+    def estimate(self, truth: Array, unit: Array, classes: Sequence[int]) -> Estimate:
+        sides = [truth == c for c in classes] + [truth != c for c in classes]
+        people = min(count_people(unit[side]) for side in sides)
+        if people < 2:
+            return Estimate.undefined(TOO_FEW_PEOPLE, n=len(truth))
+        parts = len(classes) if len(classes) > 2 else 1  # two classes' AUCs are one and the same
+        return rate_from_influence(self.value, self.influence, unit, people=people, parts=parts).estimate()
+
+
+def log_odds(log_probabilities: Array, column: int) -> Array:
+    """One class against the rest. Unlike a probability, it does not round confident rows into ties."""
+    rest = special.logsumexp(np.delete(log_probabilities, column, axis=1), axis=1)
+    return log_probabilities[:, column] - rest
+
+
+def _share_below(scores: Array, others: Array) -> Array:
+    """For each score, the share of `others` under it, counting a tie as half."""
+    ordered = np.sort(others)
+    below = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
+    return below / (2 * len(others))
+
+
+def auc(log_probabilities: Array, truth: Array, classes: Sequence[int]) -> Statistic:
+    """The mean one-against-rest AUC of `classes`, with DeLong's placement values as the influence.
+
+    Each of `classes` must occur in `truth`, beside some other value.
+    """
+    if np.isnan(log_probabilities).any():
+        raise RuntimeError("A classifier returned NaN, which has no rank.")
+    total, influence = 0.0, np.zeros(len(truth))
+    for c in classes:
+        score, inside = log_odds(log_probabilities, c), truth == c
+        wins = _share_below(score[inside], score[~inside])
+        losses = 1 - _share_below(score[~inside], score[inside])
+        value = float(wins.mean())
+        influence[inside] += (wins - value) / len(wins)
+        influence[~inside] += (losses - value) / len(losses)
+        total += value
+    return Statistic(total / len(classes), influence / len(classes))
+
+
+def null_auc_deviation(truth: Array, classes: Sequence[int]) -> float:
+    """An upper bound on the standard deviation of `auc` when scores and truth are independent."""
+    n, sizes = len(truth), np.array([np.sum(truth == c) for c in classes], dtype=float)
+    return float(np.mean(np.sqrt((n + 1) / (12 * sizes * (n - sizes)))))
+
+
+def balanced_accuracy(guess: Array, truth: Array, classes: Sequence[int]) -> Statistic:
+    """The mean recall of `classes`."""
+    total, influence = 0.0, np.zeros(len(truth))
+    for c in classes:
+        hits = guess[truth == c] == c
+        influence[truth == c] = (hits - hits.mean()) / len(hits)
+        total += float(hits.mean())
+    return Statistic(total / len(classes), influence / len(classes))
+
+
+def surprise(truth: Array) -> Array:
+    """Each row's -log2 of the share of its value. The mean is the entropy, in bits."""
+    return -np.log2(np.bincount(truth)[truth] / len(truth))
+
+
+def bits_revealed(log_probabilities: Array, truth: Array, unit: Array) -> Estimate:
+    """Entropy minus cross-entropy, clipped at 0: a lower bound on the mutual information."""
+    gain = mean(surprise(truth) + log_probabilities[np.arange(len(truth)), truth] / np.log(2), unit)
+    if gain.value is None or gain.low is None or gain.high is None:
+        return gain
+    return Estimate(value=max(gain.value, 0), low=max(gain.low, 0), high=max(gain.high, 0), n=gain.n)

@@ -1,0 +1,61 @@
+"""The widest gap and the smallest ratio between the rates of several groups.
+
+Both are extremes over pairs of groups, and a pair's limits are combined from its two rates' limits
+(Zou and Donner's MOVER). The end that could claim a disparity allows for the search over pairs, so
+it reaches parity when there is none. The other end needs only the truly extreme pair to be covered.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from audit.core.measurement import Estimate
+from audit.core.space import Array
+from audit.stats.intervals import ALPHA, Rate
+
+
+def _limits(rates: Sequence[Rate], alpha: float) -> tuple[Array, Array, Array]:
+    low, high = np.array([rate.limits(alpha) for rate in rates]).T
+    return low, np.array([rate.value for rate in rates]), high
+
+
+def _pairs(rates: Sequence[Rate]) -> int:
+    return len(rates) * (len(rates) - 1) // 2
+
+
+def _between_groups(table: Array) -> Array:
+    return table[~np.eye(len(table), dtype=bool)]
+
+
+def widest_gap(*families: Sequence[Rate]) -> Estimate:
+    """Largest minus smallest rate; over several families of two or more rates, the widest such gap."""
+    strict = ALPHA / sum(map(_pairs, families))
+    values, lows, highs = [], [0.0], []
+    for rates in families:
+        low, rate, high = _limits(rates, strict)
+        gap = rate[:, None] - rate
+        values.append(gap.max())
+        lows.append(_between_groups(gap - np.hypot((rate - low)[:, None], high - rate)).max())
+        low, rate, high = _limits(rates, ALPHA)
+        highs.append(_between_groups(gap + np.hypot((high - rate)[:, None], rate - low)).max())
+    n = sum(rate.n for rates in families for rate in rates)
+    return Estimate(value=max(values), low=max(lows), high=min(max(highs), 1.0), n=n)
+
+
+def smallest_ratio(rates: Sequence[Rate]) -> Estimate:
+    """Smallest rate over the largest. Taken from the counts, so that exactly four fifths is 0.8."""
+    n = sum(rate.n for rate in rates)
+    exact = [Fraction(round(rate.value * rate.n), rate.n) for rate in rates]
+    if max(exact) == 0:
+        return Estimate.undefined("Nobody in any group was selected.", n=n)
+    value = float(min(exact) / max(exact))
+    low, rate, high = _limits(rates, ALPHA / _pairs(rates))
+    if value == 0:
+        with np.errstate(divide="ignore"):
+            return Estimate(value=0, low=0, high=min(_between_groups(high[:, None] / low).min(), 1), n=n)
+    ratio = rate[:, None] / rate
+    upper = _between_groups(ratio * np.exp(np.hypot(np.log(high / rate)[:, None], np.log(rate / low))))
+    low, rate, high = _limits(rates, ALPHA)
+    lower = _between_groups(ratio / np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate))))
+    return Estimate(value=value, low=lower.min(), high=min(upper.min(), 1), n=n)

@@ -1,0 +1,90 @@
+"""Intervals for rates and means that count people, not rows.
+
+Each estimate is written as a sum of small terms, one per row: its influence. Summing those terms
+within each person and squaring gives the variance that resampling people would give, without the
+draws.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from audit.core.measurement import Estimate
+from audit.core.space import Array
+
+ALPHA = 0.05
+TOO_FEW_PEOPLE = "It rests on fewer than two independent rows."
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A value in [0, 1] from `n` rows, as precise as a proportion of `effective` independent ones."""
+
+    value: float
+    n: int
+    effective: float
+
+    def limits(self, alpha: float = ALPHA) -> tuple[float, float]:
+        """The Clopper-Pearson interval at the effective size (Korn and Graubard, 1998)."""
+        hits, misses = self.value * self.effective, (1 - self.value) * self.effective
+        low = special.betaincinv(hits, misses + 1, alpha / 2) if hits > 0 else 0.0
+        high = special.betaincinv(hits + 1, misses, 1 - alpha / 2) if misses > 0 else 1.0
+        return min(float(low), self.value), max(float(high), self.value)
+
+    def estimate(self) -> Estimate:
+        low, high = self.limits()
+        return Estimate(value=self.value, low=low, high=high, n=self.n)
+
+
+def count_people(unit: Array) -> int:
+    return len(np.unique(unit))
+
+
+def variance(influence: Array, unit: Array) -> float:
+    """The variance of an estimate whose error is the sum of `influence`, under resampling of people."""
+    totals = np.bincount(np.unique(unit, return_inverse=True)[1], weights=influence)
+    return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
+
+
+def t_quantile(people: int) -> float:
+    return float(special.stdtrit(max(people - 1, 1), 1 - ALPHA / 2))
+
+
+def rate_from_influence(value: float, influence: Array, unit: Array, *, people: int, parts: int = 1) -> Rate:
+    """A mean of `parts` rates, the least certain of which rests on `people` people.
+
+    The variance is raised by what one more of them could change. Otherwise a sample without a single
+    mistake would pass for certainty.
+    """
+    value, one_person = float(np.clip(value, 0, 1)), 1 / (people * parts)
+    effective = (value * (1 - value) + one_person) / (variance(influence, unit) + one_person**2)
+    return Rate(value, len(unit), effective * float(special.ndtri(1 - ALPHA / 2) / t_quantile(people)) ** 2)
+
+
+def proportion(hits: Array, unit: Array) -> Rate:
+    """The mean of `hits`, each in [0, 1]. Exact Clopper-Pearson when each row is its own person."""
+    n, value, people = len(hits), float(np.mean(hits)), count_people(unit)
+    if people == n:
+        return Rate(value, n, n)
+    clustered = rate_from_influence(value, (hits - value) / n, unit, people=people)
+    return Rate(value, n, min(clustered.effective, n))
+
+
+def mean(values: Array, unit: Array) -> Estimate:
+    """The mean with a Student interval."""
+    value = float(np.mean(values))
+    return difference(value, (values - value) / len(values), unit, floor=0)
+
+
+def difference(value: float, influence: Array, unit: Array, *, floor: float = 2) -> Estimate:
+    """A paired difference between two rates, given the difference of their influences.
+
+    The variance is raised as if `floor` more people had disagreed (after Bonett and Price, 2012),
+    so that a small sample in which nobody disagrees does not pass for an exact zero.
+    """
+    people = count_people(unit)
+    if people < 2:
+        return Estimate.undefined(TOO_FEW_PEOPLE, n=len(unit))
+    margin = t_quantile(people) * (variance(influence, unit) + floor / people**2) ** 0.5
+    return Estimate(value=value, low=value - margin, high=value + margin, n=len(unit))

@@ -1,0 +1,1 @@
+"""Views of a result: the HTML report and the terminal summary."""
