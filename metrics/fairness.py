@@ -47,7 +47,9 @@ class Fairness(Metric):
                 if len(data.classes) > 2:
                     labels["class"] = data.classes[outcome]
                 truth, selected = rows.y == outcome, decision == outcome
-                for figure in compare_groups(truth, selected, groups, codes, rows.unit, context.min_group_size):
+                for figure in compare_groups(
+                    truth, selected, groups, codes, rows.unit, context.min_group_size
+                ):
                     yield figure.named(figure.name, **labels, **figure.labels)
 
 
@@ -59,7 +61,9 @@ def _groupings(data: Dataset, context: Context) -> Iterator[tuple[str, Sequence[
     for a, b in combinations(data.private, 2):
         groups = tuple(f"{first}+{second}" for first in data.private[a] for second in data.private[b])
         if len(groups) > MOST_INTERSECTIONS:
-            context.warn(f"{a} and {b} form over {MOST_INTERSECTIONS} intersections, which were not compared.")
+            context.warn(
+                f"{a} and {b} form over {MOST_INTERSECTIONS} intersections, which were not compared."
+            )
             continue
         known = (codes[a] != UNKNOWN) & (codes[b] != UNKNOWN)
         yield f"{a}+{b}", groups, np.where(known, codes[a] * len(data.private[b]) + codes[b], UNKNOWN)

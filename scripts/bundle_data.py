@@ -20,7 +20,9 @@ ADULT_HEADER = (
 
 def main(folder: Path) -> None:
     adult = pd.concat(
-        pd.read_csv(folder / "tables" / name, names=ADULT_HEADER.split(","), skipinitialspace=True, comment="|")
+        pd.read_csv(
+            folder / "tables" / name, names=ADULT_HEADER.split(","), skipinitialspace=True, comment="|"
+        )
         for name in ("adult.data", "adult.test")
     )
     adult["income"] = adult["income"].str.rstrip(".")

@@ -25,7 +25,9 @@ class AttributeAttack(Attack):
             title="Attacker's balanced accuracy", unit="fraction", worse="higher"
         ),
         "attribute.bits": Definition(title="Bits revealed", unit="bits", worse="higher", kind="lower_bound"),
-        "attribute.exposed_auc": Definition(title="AUC for the most exposed value", unit="auc", worse="higher"),
+        "attribute.exposed_auc": Definition(
+            title="AUC for the most exposed value", unit="auc", worse="higher"
+        ),
         "attribute.control_auc": Definition(
             title="AUC in a control", unit="auc", worse="neither", kind="descriptive"
         ),
@@ -42,7 +44,9 @@ class AttributeAttack(Attack):
 
     def check(self, data: Dataset) -> None:
         if not data.private:
-            raise InputError("The attribute attack needs an attribute to infer. Name a column with --private.")
+            raise InputError(
+                "The attribute attack needs an attribute to infer. Name a column with --private."
+            )
 
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         from audit.attacks.attribute.inference import infer  # loads torch and scikit-learn

@@ -41,10 +41,14 @@ def run_controls(
     def shuffled(side: Side) -> Side:
         return replace(side, secret=rng.permutation(side.secret))
 
-    found, planted = score(small, lambda side: _append(release(side), side.secret, len(game.values), game.image))
+    found, planted = score(
+        small, lambda side: _append(release(side), side.secret, len(game.values), game.image)
+    )
     sides = {name: shuffled(getattr(small, name)) for name in ("training", "validation", "evaluation")}
     imagined, permuted = score(replace(small, **sides), release)  # type: ignore[arg-type]
-    margin = special.ndtri(1 - FAMILY_LEVEL / tests / 2) * null_auc_deviation(game.evaluation.secret, game.scored)
+    margin = special.ndtri(1 - FAMILY_LEVEL / tests / 2) * null_auc_deviation(
+        game.evaluation.secret, game.scored
+    )
     failure = None
     if found < PLANTED_AUC:
         failure = f"The attack missed a planted leak (AUC {found:.2f}), so a low score would mean nothing."

@@ -49,7 +49,11 @@ class AuditedDefense(AuditedPlugin):
     saved_from: str | None = Field(None, description="The folder that it was loaded from.")
 
 
-class AuditedAttack(AuditedPlugin):
+class AuditedCheck(AuditedPlugin):
+    measures: list[str] = Field(description="The names of the measurements that it defines.")
+
+
+class AuditedAttack(AuditedCheck):
     threat: str = Field(description="What the attacker sees and knows.")
 
 
@@ -71,7 +75,7 @@ class Result(Record):
     model: AuditedModel
     defenses: list[AuditedDefense]
     attacks: list[AuditedAttack]
-    metrics: list[AuditedPlugin]
+    metrics: list[AuditedCheck]
     warnings: list[str]
     tasks: Tasks
     policy: None = Field(None, description="Null: no limits were set.")

@@ -99,4 +99,6 @@ def prepare(
     x = encoding.encode(Source(table[inputs], source.x), space)
     rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit)
     private = {name: values for name, (values, _) in groups.items()}
-    return Dataset(space, roles.target, classes, positive, private, rows[training], rows[tuning], rows[evaluation])
+    return Dataset(
+        space, roles.target, classes, positive, private, rows[training], rows[tuning], rows[evaluation]
+    )

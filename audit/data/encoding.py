@@ -66,7 +66,9 @@ def _check_size(features: int) -> None:
         raise InputError(f"An input has {features:,} features, and the limit is {MOST_FEATURES:,}.")
 
 
-def _standardised(kind: str, x: Array, is_number: Array | np.bool_, columns: tuple[Column, ...] = ()) -> Space:
+def _standardised(
+    kind: str, x: Array, is_number: Array | np.bool_, columns: tuple[Column, ...] = ()
+) -> Space:
     flat = x.reshape(len(x), -1)
     deviation = flat.std(axis=0, dtype=np.float64) if is_number.any() else np.zeros(flat.shape[1])
     return Space(

@@ -24,7 +24,9 @@ def _code(text: pd.Series, kind: str, advice: str) -> tuple[tuple[str, ...], Arr
             f"The {kind} '{text.name}' has {len(distinct):,} values, and the limit is {MOST_VALUES}. {advice}"
         )
     size = pd.to_numeric(distinct, errors="coerce").fillna(np.inf)
-    values = tuple(value for *_, value in sorted(zip(size, map(str.casefold, distinct), distinct, strict=True)))
+    values = tuple(
+        value for *_, value in sorted(zip(size, map(str.casefold, distinct), distinct, strict=True))
+    )
     return values, pd.Index(values).get_indexer(text)
 
 
@@ -68,7 +70,9 @@ def groups_of(
     """An attribute's values and each row's index among them, or `UNKNOWN`."""
     if edges is None and not cells.holds_numbers(column):
         text = cells.labels(column)
-        return _code(text.mask(text.str.casefold() == "unknown", ""), "private attribute", "Group them first.")
+        return _code(
+            text.mask(text.str.casefold() == "unknown", ""), "private attribute", "Group them first."
+        )
     values = cells.numbers(column)
     if edges is None:
         distinct = np.unique(values[~np.isnan(values)])

@@ -16,7 +16,9 @@ def people(column: pd.Series) -> Array:
     """A number for each row, shared by the rows of one person."""
     text = cells.labels(column)
     if (text == "").any():
-        raise InputError(f"The --unit column '{column.name}' is empty at {text.index[(text == '').argmax()]}.")
+        raise InputError(
+            f"The --unit column '{column.name}' is empty at {text.index[(text == '').argmax()]}."
+        )
     return pd.factorize(text)[0]
 
 

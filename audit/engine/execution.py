@@ -8,9 +8,9 @@ from platform import python_version
 from typing import Any
 
 from audit.core.measurement import Measurement
-from audit.core.plugins import Context, DefendedSystem
+from audit.core.plugins import Check, Context, DefendedSystem
 from audit.core.randomness import stream
-from audit.core.result import AuditedAttack, AuditedData, AuditedModel, Result, Split, Tasks
+from audit.core.result import AuditedAttack, AuditedCheck, AuditedData, AuditedModel, Result, Split, Tasks
 from audit.engine.pictures import channel_chart
 from audit.engine.plan import Plan, describe
 from audit.engine.systems import Fitted, fit_systems, needs_match
@@ -41,7 +41,11 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         started += 1
 
     begin("Training the model")
-    model = plan.model.train(data, stream(request.seed, "model")) if isinstance(plan.model, Recipe) else plan.model
+    model = (
+        plan.model.train(data, stream(request.seed, "model"))
+        if isinstance(plan.model, Recipe)
+        else plan.model
+    )
     systems = fit_systems(plan, model, begin)
 
     measurements: list[Measurement] = []
@@ -74,8 +78,10 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         data=audited,
         model=AuditedModel(name=str(request.record()["model"]), sha256=model.sha256()),
         defenses=[fitted.record for fitted in systems],
-        attacks=[AuditedAttack(**dict(describe(attack)), threat=attack.threat) for attack in plan.attacks],
-        metrics=[describe(metric) for metric in plan.metrics],
+        attacks=[
+            AuditedAttack(**dict(_audited_check(attack)), threat=attack.threat) for attack in plan.attacks
+        ],
+        metrics=[_audited_check(metric) for metric in plan.metrics],
         warnings=list(dict.fromkeys(warnings)),
         tasks=Tasks(computed=started, reused=0),
         charts=charts,
@@ -83,6 +89,10 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         measurements=measurements,
     )
     return Outcome(result, systems)
+
+
+def _audited_check(check: Check) -> AuditedCheck:
+    return AuditedCheck(**dict(describe(check)), measures=list(check.definitions))
 
 
 def _audited_data(plan: Plan) -> AuditedData:

@@ -19,12 +19,16 @@ def check_can_save(plan: Plan) -> None:
     for subject in plan.subjects:
         channel = isinstance(subject, Defense) and "gaussian_channel" in subject.provides
         if isinstance(subject, Defense) and not channel and type(subject).restore is Defense.restore:
-            raise InputError(f"The defense '{subject.name}' cannot be saved: it does not implement restore().")
+            raise InputError(
+                f"The defense '{subject.name}' cannot be saved: it does not implement restore()."
+            )
 
 
 def write_outputs(outcome: Outcome, plan: Plan, out: Path, *, save_defenses: bool, examples: bool) -> None:
     outcome.result.save(out / "result.json")
-    shown = draw_examples(outcome.systems, plan.data, stream(plan.request.seed, "examples")) if examples else None
+    shown = (
+        draw_examples(outcome.systems, plan.data, stream(plan.request.seed, "examples")) if examples else None
+    )
     write_atomically(out / "report.html", render(outcome.result, shown).encode())
     if save_defenses:
         _save_subjects(outcome, plan, out / "defenses")

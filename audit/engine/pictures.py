@@ -26,7 +26,9 @@ def channel_chart(channel: GaussianChannel, space: Space) -> dict[str, Any]:
     # Colour channels are merged. Any other array is drawn with its last axis across.
     grid = space.shape if space.kind == "image" else (1, -1, space.shape[-1])
     noise, keep = noise.reshape(grid), channel.keep.reshape(grid)
-    rows = [[_noise(noise[:, i, j], keep[:, i, j]) for j in range(keep.shape[2])] for i in range(keep.shape[1])]
+    rows = [
+        [_noise(noise[:, i, j], keep[:, i, j]) for j in range(keep.shape[2])] for i in range(keep.shape[1])
+    ]
     return {"kind": "map", "noise": rows}
 
 

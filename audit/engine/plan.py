@@ -150,7 +150,9 @@ def _saved_space(subjects: list[Defense | SavedDefense]) -> Space | None:
     return next(iter(spaces), None)
 
 
-def _check_combination(subjects: list[Defense | SavedDefense], checks: list[Check], problems: Problems) -> None:
+def _check_combination(
+    subjects: list[Defense | SavedDefense], checks: list[Check], problems: Problems
+) -> None:
     names = [check.name for check in checks]
     fresh = [(subject.name, setting_of(subject)) for subject in subjects if isinstance(subject, Defense)]
     for name in {n for n in names if names.count(n) > 1} | {key[0] for key in fresh if fresh.count(key) > 1}:

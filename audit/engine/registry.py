@@ -66,7 +66,9 @@ class Registry(Generic[P]):
         if not (isinstance(plugin, type) and issubclass(plugin, self.base)):
             raise InputError(f"{title} is no {self.kind}: it must derive from audit.{self.base.__name__}.")
         required = [name for name in ("name", "definitions", "threat") if name in plugin.__class_vars__]
-        missing = [name for name in required if not hasattr(plugin, name)] + sorted(plugin.__abstractmethods__)
+        missing = [name for name in required if not hasattr(plugin, name)] + sorted(
+            plugin.__abstractmethods__
+        )
         if missing:
             raise InputError(f"The {self.kind} {title} does not define: {', '.join(missing)}.")
         if not re.fullmatch(r"\w[\w-]*", plugin.name):
@@ -90,7 +92,9 @@ def _class_in_file(path: Path, name: str, base: type) -> object:
         raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):
         classes = inspect.getmembers(module, inspect.isclass)
-        raise unknown(f"class in {path}", name, (n for n, c in classes if issubclass(c, base) and c is not base))
+        raise unknown(
+            f"class in {path}", name, (n for n, c in classes if issubclass(c, base) and c is not base)
+        )
     return getattr(module, name)
 
 

@@ -49,7 +49,11 @@ def cnn(problem: Problem, rng: np.random.Generator) -> Classifier:
 
 
 def _train(
-    network: nn.Module, prepare: Callable[[Array], Array], problem: Problem, size: int, rng: np.random.Generator
+    network: nn.Module,
+    prepare: Callable[[Array], Array],
+    problem: Problem,
+    size: int,
+    rng: np.random.Generator,
 ) -> Classifier:
     """Slow down each time a round brings no gain on the validation rows, and keep the best weights."""
     rows, labels = len(problem.labels), torch.from_numpy(problem.labels)

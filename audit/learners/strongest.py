@@ -91,7 +91,9 @@ def calibrated(name: str, classify: Classifier, problem: Problem, output: Array 
         return np.logaddexp(np.log1p(-doubt) + sharpened, np.log(doubt) + log_prior)
 
     best = optimize.minimize_scalar(
-        lambda t: -rescale(raw, t)[np.arange(len(truth)), truth].mean(), bounds=(-5, 2), options={"xatol": 0.02}
+        lambda t: -rescale(raw, t)[np.arange(len(truth)), truth].mean(),
+        bounds=(-5, 2),
+        options={"xatol": 0.02},
     ).x
     scaled = rescale(raw, best)
     score = auc(scaled, truth, np.unique(truth).tolist()).value

@@ -24,7 +24,9 @@ class Recipe(Plugin, ABC):
     learning_rate: ClassVar[float]
     weight_decay: ClassVar[float]
 
-    steps: PositiveInt | None = Field(None, description="Training steps of 128 rows. Default: set by the data.")
+    steps: PositiveInt | None = Field(
+        None, description="Training steps of 128 rows. Default: set by the data."
+    )
 
     @abstractmethod
     def build(self, space: Space, classes: int) -> nn.Module: ...
@@ -38,7 +40,9 @@ class Recipe(Plugin, ABC):
         with seeded(rng):
             network = self.build(data.space, len(data.classes))
             optimizer = torch.optim.AdamW(network.parameters(), weight_decay=self.weight_decay, fused=True)
-            schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, self.learning_rate, total_steps=steps + 1)
+            schedule = torch.optim.lr_scheduler.OneCycleLR(
+                optimizer, self.learning_rate, total_steps=steps + 1
+            )
             for batch in islice(batches(len(y), BATCH, rng), steps):
                 optimizer.zero_grad()
                 nn.functional.cross_entropy(network(x[batch]), y[batch]).backward()
@@ -99,7 +103,11 @@ class LeNet(Recipe):
         network = nn.Sequential(
             *(nn.Conv2d(space.shape[0], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
             *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
-            *(nn.Flatten(), nn.Linear(400, 120), nn.ReLU()),  # the third 5 x 5 convolution covers its whole input
+            *(
+                nn.Flatten(),
+                nn.Linear(400, 120),
+                nn.ReLU(),
+            ),  # the third 5 x 5 convolution covers its whole input
             *(nn.Linear(120, 84), nn.ReLU()),
             nn.Linear(84, classes),
         )

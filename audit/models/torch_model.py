@@ -48,7 +48,9 @@ def adapt(module: object, data: Dataset) -> TorchModel:
     if not isinstance(module, nn.Module):
         raise InputError(f"The model must be a recipe's name or a torch module, not {type(module).__name__}.")
     if any(len(column.features) != 1 or column.categories for column in data.space.columns):
-        raise InputError("A torch module needs complete numeric inputs. Encode the table, and pass it as 'x'.")
+        raise InputError(
+            "A torch module needs complete numeric inputs. Encode the table, and pass it as 'x'."
+        )
     model, x = TorchModel(module), torch.from_numpy(data.tuning.x[:16])
     try:
         output = model.logits(x)

@@ -24,7 +24,8 @@ def fit_to_suppression(
     cloak = Perturbation(model, space, rows, scheme, rng)
     parts = len(_kept_parts(cloak))
     wanted = parts - ceil(round(share * parts, 6))
-    cloak.learn_noise(steps // 4)
+    if not _tries_columns(cloak):
+        cloak.learn_noise(steps // 4)
     while len(_kept_parts(cloak)) > wanted:
         _shrink(cloak, wanted, steps)
     cloak.adapt(steps // 3, decay=True)
@@ -43,7 +44,9 @@ def fit_to_loss(
 ) -> GaussianChannel:
     # With few rows per feature the constants overfit, and the loss must be read on other rows.
     # With very few rows, giving some up would cost more than that.
-    learning, checking = rows.divide(len(rows) * 3 // 5, rng) if 1000 < len(rows) < 20 * space.size else (rows, rows)
+    learning, checking = (
+        rows.divide(len(rows) * 3 // 5, rng) if 1000 < len(rows) < 20 * space.size else (rows, rows)
+    )
     if min(len(learning), len(checking)) < len(rows) / 5:  # a few people own nearly all the rows
         learning = checking = rows
     cloak = Perturbation(model, space, learning, scheme, rng)
@@ -52,7 +55,8 @@ def fit_to_loss(
         cloak.learn_noise(steps, target=target)
         return cost.spend(cloak.channel(), target)
 
-    cloak.learn_noise(steps // 4)
+    if not _tries_columns(cloak):
+        cloak.learn_noise(steps // 4)
     while cloak.keep.any():
         before = cloak.snapshot()
         _shrink(cloak, 0, steps)
@@ -68,16 +72,22 @@ def _kept_parts(cloak: Perturbation) -> Array:
     return np.unique(cloak.space.parts[cloak.keep])
 
 
+def _tries_columns(cloak: Perturbation) -> bool:
+    """A narrow table's columns are ranked by leaving each out. Otherwise phase 1 ranks the features."""
+    return 0 < len(cloak.space.columns) <= MOST_COLUMNS_TRIED_SINGLY
+
+
 def _shrink(cloak: Perturbation, fewest: int, steps: int) -> None:
-    """Suppress the least useful of the kept parts, and let the constants make up for them."""
+    """Suppress the least useful of the kept parts."""
     parts, kept = cloak.space.parts, _kept_parts(cloak)
-    if cloak.space.kind == "table" and len(kept) <= MOST_COLUMNS_TRIED_SINGLY:
+    if _tries_columns(cloak):
         usefulness = _cross_entropy_without(cloak, kept)
     else:
         usefulness = np.bincount(parts, weights=cloak.signal_to_noise() ** 2)[kept]
     cut = min(max(int(SHARE_CUT_PER_STAGE * len(kept)), 1), len(kept) - fewest)
     cloak.keep = np.isin(parts, kept[np.argsort(usefulness, kind="stable")[cut:]])
-    cloak.adapt(ceil(steps / 30), decay=False)
+    if not _tries_columns(cloak):
+        cloak.adapt(ceil(steps / 30), decay=False)
 
 
 def _cross_entropy_without(cloak: Perturbation, columns: Array) -> Array:

@@ -31,6 +31,7 @@ class Perturbation:
         image = space.kind == "image"
         self._largest_sigma, self._batch = (1.5, 64) if image else (5.0, 256)
         self._mu_rate = {"learned": 0.03, "noise": 0.002, "zero": 0.0}[scheme]
+        self._shifts = scheme == "noise"
         self._x = torch.from_numpy(rows.x).flatten(1)
         self._scale = torch.tensor(space.scale)
         self._fill = torch.zeros(space.size) if image and scheme == "zero" else torch.tensor(space.center)
@@ -41,6 +42,10 @@ class Perturbation:
 
     def _sigma(self) -> Tensor:
         return SMALLEST_SIGMA + (self._largest_sigma - SMALLEST_SIGMA) * torch.sigmoid(2 * self._rho)
+
+    def _shift(self) -> Tensor:
+        """Only the noise scheme moves the features that it sends."""
+        return self._mu * self._scale * self._shifts
 
     def signal_to_noise(self) -> Array:
         """Each feature's spread over the noise it tolerates. The noise alone would favour empty ones."""
@@ -53,7 +58,7 @@ class Perturbation:
 
     def channel(self) -> GaussianChannel:
         sigma = (self._sigma() * self._scale).detach().numpy()
-        offset = np.where(self.keep, (self._mu * self._scale).detach().numpy(), self.constants)
+        offset = np.where(self.keep, self._shift().detach().numpy(), self.constants)
         return GaussianChannel(self.keep.copy(), np.where(self.keep, sigma, 0), offset)
 
     def snapshot(self) -> tuple[Array, Tensor, Tensor]:
@@ -109,7 +114,9 @@ class Perturbation:
             optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = rho_rate * rate, mu_rate * rate
             sigma, x = self._sigma(), self._x[batch]
             noise = torch.from_numpy(self._rng.standard_normal(x.shape, dtype=np.float32))
-            z = torch.where(keep, x + sigma * self._scale * noise, self._fill) + self._mu * self._scale
+            z = torch.where(
+                keep, x + sigma * self._scale * noise + self._shift(), self._fill + self._mu * self._scale
+            )
             logits = self.model.logits(z.reshape(-1, *self.space.shape))
             loss = nn.functional.cross_entropy(logits, y[batch])
             if keep.any():

@@ -1,0 +1,50 @@
+"""What the commands print. Results go to stdout; progress, warnings and errors to stderr."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from audit.core.result import Result
+from audit.reports.terminal import printable, summary
+
+
+def say(text: str) -> None:
+    Console().print(printable(text), soft_wrap=True)
+
+
+def complain(kind: str, text: str) -> None:
+    style = "yellow" if kind == "Warning" else "bold red"
+    Console(stderr=True).print(printable(f"{kind}:", style), printable(text), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal; in a log, one line for each task."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda title, done, total: console.print(printable(f"[{done + 1}/{total}] {title}"))
+        return
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=console, transient=True) as bar:
+        task = bar.add_task("Reading the data", total=None)
+        yield lambda title, done, total: bar.update(task, description=title, completed=done, total=total)
+
+
+def show_result(result: Result, out: Path, *, saved: bool) -> None:
+    for warning in result.warnings:
+        complain("Warning", warning)
+    for reason in dict.fromkeys(m.reason for m in result.measurements if m.status == "invalid"):
+        complain("Invalid", reason or "")
+    console = Console()
+    console.print(summary(result), width=None if console.is_terminal else 200)
+    say(f"Report: {out / 'report.html'}\nResult: {out / 'result.json'}")
+    if saved:
+        say(f"Defenses: {out / 'defenses'}")

@@ -1,0 +1,178 @@
+"""The commands and their options. Each imports what it needs, so that `--help` answers at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from audit.cli.exits import exit_codes
+from audit.core.errors import ExitCode, InputError
+
+app = typer.Typer(
+    help="Measure what a model still leaks, and to whom it is unfair, once a defense is on.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Names = list[str] | None
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"privacy-audit {version('privacy-audit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    *,
+    data: Annotated[
+        str, Option(metavar="NAME|FILE", help="adult, breast-cancer, mnist-10k, or a .csv or .npz file.")
+    ] = "adult",
+    holdout: Annotated[
+        str | None, Option(metavar="FILE", help="Rows for tuning and evaluation; all of --data then trains.")
+    ] = None,
+    split_column: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Marks rows as train or holdout. Default: split, if present."),
+    ] = None,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="What the model predicts.")] = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="The outcome whose rate is compared between groups.")
+    ] = None,
+    private: Annotated[
+        Names, Option(metavar="COLUMN", help="An attribute to hide and to compare groups by. Repeatable.")
+    ] = None,
+    bands: Annotated[
+        Names, Option(metavar="COLUMN=A+B", help="Cuts a numeric attribute, as in age=25+62. Repeatable.")
+    ] = None,
+    ignore: Annotated[Names, Option(metavar="COLUMN", help="Is no input to the model. Repeatable.")] = None,
+    unit: Annotated[
+        str | None, Option(metavar="COLUMN", help="Identifies a person or recording with several rows.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="RECIPE", help="mlp or lenet. Default: the one that suits the data.")
+    ] = None,
+    defense: Annotated[
+        Names,
+        Option(
+            metavar="PLUGIN|DIR", help="Such as cloak, cloak:suppress=0.9 or a saved defense. Repeatable."
+        ),
+    ] = None,
+    attack: Annotated[Names, Option(metavar="PLUGIN", help="Such as attribute. Repeatable.")] = None,
+    metric: Annotated[
+        Names, Option(metavar="PLUGIN", help="One besides utility and fairness. Repeatable.")
+    ] = None,
+    no_references: Annotated[
+        bool, Option("--no-references", help="Leave out the undefended, Gaussian and label-only references.")
+    ] = False,
+    min_group_size: Annotated[
+        int, Option(min=1, metavar="ROWS", help="A smaller group shows no rates.")
+    ] = 10,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="Drives splits, training and simulated releases.")
+    ] = 0,
+    out: Annotated[Path, Option(metavar="DIR", help="For result.json and report.html.")] = Path("audit-out"),
+    save_defenses: Annotated[
+        bool, Option("--save-defenses", help="Also write each defense to OUT/defenses/NAME.")
+    ] = False,
+    examples: Annotated[
+        bool, Option("--examples", help="Show individual inputs beside their releases in the report.")
+    ] = False,
+) -> None:
+    """Audit a model behind each defense, and write the result and the report."""
+    from audit.cli import console
+
+    with console.progress_bar() as progress:
+        from audit.engine.api import run as run_audit
+
+        result = run_audit(
+            data=data,
+            holdout=holdout,
+            split_column=split_column,
+            target=target,
+            positive=positive,
+            private=private or (),
+            bands=_bands(bands or []),
+            ignore=ignore or (),
+            unit=unit,
+            model=model,
+            defense=defense or (),
+            attack=attack or (),
+            metric=metric or (),
+            references=not no_references,
+            min_group_size=min_group_size,
+            seed=seed,
+            out=out,
+            save_defenses=save_defenses,
+            examples=examples,
+            progress=progress,
+        )
+    console.show_result(result, out, saved=save_defenses)
+    if any(measurement.status == "invalid" for measurement in result.measurements):
+        raise typer.Exit(ExitCode.BROKEN)
+
+
+def _bands(given: list[str]) -> dict[str, str]:
+    bands = {column: edges for column, _, edges in (item.rpartition("=") for item in given)}
+    if "" in bands or len(bands) < len(given):
+        raise InputError("Give --bands once for each attribute, as COLUMN=EDGE+EDGE: --bands age=25+62.")
+    return bands
+
+
+@app.command()
+def protect(
+    defense_dir: Annotated[Path, Argument(help="A folder written by `audit run --save-defenses`.")],
+    rows: Annotated[Path, Argument(metavar="INPUT", help="A .csv or .npz file with the defense's inputs.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the release: a .csv or an .npz.")],
+) -> None:
+    """Apply a saved defense to new rows, with fresh noise."""
+    from audit.cli import console
+    from audit.engine.protect import protect as protect_rows
+
+    released = protect_rows(defense_dir, rows, out=out)
+    console.say(f"Wrote the release of {len(released):,} rows to {out}")
+
+
+@app.command()
+def report(
+    result: Annotated[Path, Argument(help="A result.json, or the folder that holds one.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR|FILE", help="A folder or an .html file. Default: beside the result.")
+    ] = None,
+) -> None:
+    """Render a stored result as HTML again."""
+    from audit.cli import console
+    from audit.reports.page import report as write_report
+
+    place = out or (result if result.is_dir() else result.parent)
+    page = place if place.suffix and not place.is_dir() and out else place / "report.html"
+    write_report(result, out=page)
+    console.say(f"Report: {page}")
+
+
+@app.command(name="list")
+def list_plugins() -> None:
+    """Show the defenses, attacks, metrics, models and data sets, with their options."""
+    from audit.cli.listing import show_choices
+
+    show_choices()
+
+
+def main() -> None:
+    with exit_codes():
+        app(prog_name="audit")

@@ -1,0 +1,57 @@
+"""One defended system's part of a result."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from audit.core.measurement import Measurement
+from audit.core.result import AuditedDefense, Result
+from audit.reports.wording import title
+
+RETRAINED = {"observes": "release", "adversary": "retrained"}
+FROZEN = {"observes": "release", "adversary": "frozen"}
+
+
+@dataclass(frozen=True)
+class System:
+    defense: AuditedDefense
+    title: str
+    charts: list[dict[str, Any]]
+    measurements: dict[tuple[str, str | None], list[Measurement]]  # by name and attribute
+
+    def all(self, name: str, /, **labels: str) -> list[Measurement]:
+        candidates = self.measurements.get((name, labels.get("attribute")), [])
+        return [m for m in candidates if labels.items() <= m.labels.items()]
+
+    def get(self, name: str, /, **labels: str) -> Measurement | None:
+        return next(iter(self.all(name, **labels)), None)
+
+    def chart(self, kind: str, **labels: str) -> dict[str, Any] | None:
+        return next((c for c in self.charts if (labels | {"kind": kind}).items() <= c.items()), None)
+
+
+class Systems:
+    """All the systems of a result: the subjects, then the references."""
+
+    def __init__(self, result: Result) -> None:
+        self.all = [_system(defense, result) for defense in result.defenses]
+        self.subjects = [system for system in self.all if system.defense.role == "subject"]
+
+    def find(self, name: str, setting: str | None) -> System | None:
+        return next((s for s in self.all if (s.defense.name, s.defense.setting) == (name, setting)), None)
+
+    def undefended(self, subject: System) -> System | None:
+        return None if subject.defense.name == "none" else self.find("none", "")
+
+    def matched(self, subject: System) -> System | None:
+        return self.find("gaussian", subject.defense.matched)
+
+
+def _system(defense: AuditedDefense, result: Result) -> System:
+    own = {"defense": defense.name, "setting": defense.setting}.items()
+    measurements = defaultdict(list)
+    for measurement in result.measurements:
+        if own <= measurement.labels.items():
+            measurements[measurement.name, measurement.labels.get("attribute")].append(measurement)
+    charts = [chart for chart in result.charts if own <= chart.items()]
+    return System(defense, title(defense, result), charts, dict(measurements))

@@ -1,0 +1,53 @@
+"""Figures and defenses as a reader sees them."""
+
+from audit.core.measurement import Estimate
+from audit.core.result import AuditedDefense, Result
+
+# For each unit: factor, decimals, suffix. `points` is a difference between two fractions.
+FORMATS = {
+    "fraction": (100, 1, "%"),
+    "points": (100, 1, " points"),
+    "auc": (1, 3, ""),
+    "ratio": (1, 2, ""),
+    "bits": (1, 2, " bits"),
+}
+
+
+def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
+    """Rounded, but never to exactly nothing or exactly everything when it is not."""
+    if value is None:
+        return "no value"
+    if unit not in FORMATS:
+        return f"{value:.4g} {unit if suffix else ''}".strip()
+    factor, decimals, ending = FORMATS[unit]
+    shown, step = round(value * factor, decimals), 10**-decimals
+    if shown == 0 and value != 0:
+        text = f"{value * factor:.1g}" if abs(value) >= 1e-4 else "about 0"
+    elif shown == factor and value < 1:
+        text = f">{factor - step:.{decimals}f}"
+    else:
+        text = f"{shown + 0:.{decimals}f}"
+    return text + (ending if suffix else "")
+
+
+def interval(estimate: Estimate, unit: str) -> str:
+    if estimate.low == estimate.high:
+        return ""
+    return f"{number(estimate.low, unit, suffix=False)} to {number(estimate.high, unit, suffix=False)}"
+
+
+def figure(estimate: Estimate, unit: str) -> str:
+    """The value with its interval, or the status."""
+    if estimate.value is None:
+        return estimate.status
+    limits = interval(estimate, unit)
+    return number(estimate.value, unit) + (f" ({limits})" if limits else "")
+
+
+def title(defense: AuditedDefense, result: Result) -> str:
+    """A defense's name, with its setting where the name alone would be ambiguous."""
+    if defense.name == "none":
+        return "No defense"
+    name = {"cloak": "Cloak", "drop": "Dropping columns", "gaussian": "Gaussian noise"}.get(defense.name)
+    namesakes = sum(other.name == defense.name for other in result.defenses)
+    return (name or defense.name) + (f" ({defense.setting})" if namesakes > 1 and defense.setting else "")
