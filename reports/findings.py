@@ -91,11 +91,15 @@ def _leak_in_context(subject: System, systems: Systems, attribute: str, auc: Est
         of(subject, "attribute.accuracy", **RETRAINED),
         of(subject, "attribute.majority_rate"),
     )
-    if accuracy and majority:
+    balanced = of(subject, "attribute.balanced_accuracy", **RETRAINED)
+    if accuracy and majority and _above(accuracy, majority):
         yield (
             f"The attacker is right for {number(accuracy.value, 'fraction')} of rows; always guessing the "
             f"commonest value gets {number(majority.value, 'fraction')}."
         )
+    elif balanced:  # where one value dominates, plain accuracy would make the leak look like nothing
+        share = number(balanced.value, "fraction")
+        yield f"With every value counted equally, the attacker is right {share} of the time."
     if before := of(systems.undefended(subject), **RETRAINED):
         yield f"With no defense the AUC is {number(before.value, 'auc')}."
     if (gaussian := systems.matched(subject)) and (noise := of(gaussian, **RETRAINED)):
@@ -172,7 +176,7 @@ def _gap(subject: System, systems: Systems, attribute: str, result: Result) -> F
             "Not tested", "open", f"Decisions could not be compared by {attribute}.", gap.reason or ""
         )
     labels = {key: gap.labels[key] for key in ("attribute", "class") if key in gap.labels}
-    outcome = f"{result.data.target} = {labels.get('class', result.data.positive)}"
+    outcome = f"{result.data.target} “{labels.get('class', result.data.positive)}”"
     rates = [m for m in subject.all("fairness.selection_rate", **labels) if m.labels["group"] != "unknown"]
     known = sorted((m for m in rates if m.value is not None), key=lambda m: m.value or 0)
     if not known[-1].value:
@@ -184,19 +188,22 @@ def _gap(subject: System, systems: Systems, attribute: str, result: Result) -> F
     detail = [f"The model predicts {outcome} for {high} and {low}."]
     if len(gaps) > 1:
         detail.append(f"This is the widest gap among {len(gaps)} classes.")
-    undefended = systems.undefended(subject)
-    for before in undefended.all(gap.name, **labels) if undefended else []:
-        detail.append(f"With no defense the gap is {figure(before, 'points')}.")
-    for ratio in subject.all("fairness.impact_ratio", **labels):
-        screen = (
-            ", under the four-fifths screen" if ratio.high is not None and ratio.high < FOUR_FIFTHS else ""
-        )
-        detail.append(f"The impact ratio is {figure(ratio, 'ratio')}{screen}.")
-    for missed in subject.all("fairness.equal_opportunity_difference", **labels):
-        detail.append(f"Among rows that truly have that outcome, the gap is {figure(missed, 'points')}.")
+
+    def compared(name: str, unit: str) -> str:
+        now, undefended = subject.get(name, **labels), systems.undefended(subject)
+        before = undefended and undefended.get(name, **labels)
+        then = f", against {figure(before, unit)} with no defense" if before else ""
+        return (figure(now, unit) if now else "not measured") + then
+
+    ratio = subject.get("fairness.impact_ratio", **labels)
+    detail.append(f"The impact ratio is {compared('fairness.impact_ratio', 'ratio')}.")
+    if ratio and ratio.high is not None and ratio.high < FOUR_FIFTHS:
+        detail.append("That is under the four-fifths screen.")
+    missed = compared("fairness.equal_opportunity_difference", "points")
+    detail.append(f"Among rows that truly have that outcome, the gap is {missed}.")
     if small := len(rates) - len(known):
         detail.append(f"{small} of the {len(rates)} groups had too few rows to be compared.")
-    size, text = figure(gap, "points"), " ".join(detail)
+    size, text = compared(gap.name, "points"), " ".join(detail)
     if _above(gap, 0.0):
         return Finding("Gap", "alert", f"Decisions differ by {attribute}, by {size}.", text)
     if _above(subject.get("fairness.equalized_odds_difference", **labels), 0.0):

@@ -2,8 +2,6 @@
 
 import re
 
-from rich.console import Group
-from rich.table import Table
 from rich.text import Text
 
 from audit.core.result import Result
@@ -18,20 +16,19 @@ def printable(text: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text), style)
 
 
-def summary(result: Result) -> Group:
+def summary(result: Result) -> Text:
     systems, rows = Systems(result), result.data.splits["evaluation"].rows
-    parts: list[Text | Table] = []
+    lines = []
     for subject in systems.subjects:
-        table = Table.grid(padding=(0, 2))
-        table.add_column(no_wrap=True)
-        table.add_column(overflow="fold")
-        for finding in findings(subject, systems, result):
-            reason = f" {finding.detail}" if finding.tag in ("Invalid", "Not tested") else ""
-            table.add_row(
-                Text(f"  {finding.tag}", STYLES[finding.tone]), printable(finding.headline + reason)
-            )
         heading = (
             f"{subject.title} on {result.data.name}: {rows:,} evaluation rows, 95% intervals in brackets"
         )
-        parts += [printable(heading, "bold"), table, Text()]
-    return Group(*parts, Text("No limits were set, so nothing passes or fails."))
+        lines.append(printable(heading, "bold"))
+        found = findings(subject, systems, result)
+        width = max((len(finding.tag) for finding in found), default=0)
+        for finding in found:
+            reason = f" {finding.detail}" if finding.tag in ("Invalid", "Not tested") else ""
+            tag = (finding.tag.ljust(width), STYLES[finding.tone])
+            lines.append(Text.assemble("  ", tag, "  ", printable((finding.headline + reason).strip())))
+        lines.append(Text())
+    return Text("\n").join([*lines, Text("No limits were set, so nothing passes or fails.")])

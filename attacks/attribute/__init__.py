@@ -13,7 +13,7 @@ class AttributeAttack(Attack):
 
     name = "attribute"
     threat = (
-        "The attacker receives one release of a person's input and tries to tell a private attribute from it. "
+        "The attacker receives one release of a person's input and reads a private attribute from it. "
         "They know the defense and the model, and hold other people's records with the attribute attached. "
         "The retrained attacker passes those records through the defense and learns from the releases. "
         "The frozen attacker learned from undefended inputs and never adapts."

@@ -43,8 +43,7 @@ def show_result(result: Result, out: Path, *, saved: bool) -> None:
         complain("Warning", warning)
     for reason in dict.fromkeys(m.reason for m in result.measurements if m.status == "invalid"):
         complain("Invalid", reason or "")
-    console = Console()
-    console.print(summary(result), width=None if console.is_terminal else 200)
+    Console().print(summary(result), soft_wrap=True)
     say(f"Report: {out / 'report.html'}\nResult: {out / 'result.json'}")
     if saved:
         say(f"Defenses: {out / 'defenses'}")

@@ -94,7 +94,7 @@ def run(
         bool, Option("--examples", help="Show individual inputs beside their releases in the report.")
     ] = False,
 ) -> None:
-    """Audit a model behind each defense, and write the result and the report."""
+    """Audit a model behind each defense, and write the report."""
     from audit.cli import console
 
     with console.progress_bar() as progress:
@@ -167,7 +167,7 @@ def report(
 
 @app.command(name="list")
 def list_plugins() -> None:
-    """Show the defenses, attacks, metrics, models and data sets, with their options."""
+    """Show the plugins, models and data sets, with their options."""
     from audit.cli.listing import show_choices
 
     show_choices()

@@ -65,7 +65,7 @@ class Tasks(Record):
 class Result(Record):
     """What an audit measured, and all that is needed to repeat it."""
 
-    format: Literal[1] = Field(1, alias="schema", description="The version of this format.")
+    format: Literal[1] = Field(alias="schema", description="The version of this format.")
     created: str = Field(description="ISO 8601, in UTC.")
     command: str | None = Field(description="Repeats the audit; null if it was given Python objects.")
     options: dict[str, JsonValue]

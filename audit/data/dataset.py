@@ -29,19 +29,22 @@ class Roles:
         """The same roles under the names that the source spells, or every problem with them."""
         problems = Problems()
 
-        def find(name: str, option: str, among: list[str] = columns) -> str:
+        def find(name: str, option: str) -> str:
             with problems:
-                return find_column(name, among, f"{option} column")
+                return find_column(name, columns, f"{option} column")
             return name
 
         target = find(self.target, "--target")
         private = tuple(dict.fromkeys(find(name, "--private") for name in self.private))
-        bands = {find(name, "--bands", list(private)): edges for name, edges in self.bands.items()}
+        bands = {find(name, "--bands"): edges for name, edges in self.bands.items()}
         ignore = tuple(find(name, "--ignore") for name in self.ignore)
         unit = self.unit and find(self.unit, "--unit")
         split_column = self.split_column and find(self.split_column, "--split-column")
         if split_column and has_holdout:
             problems.add("Give --holdout or --split-column, not both.")
+        for name in bands:
+            if name in columns and name not in private:
+                problems.add(f"--bands cuts a private attribute. Add --private {name}.")
         if target in private:
             problems.add(f"The target '{target}' cannot also be --private: predicting it is the model's job.")
         problems.raise_any()
@@ -74,7 +77,7 @@ def prepare(
         held_out = splits.held_out_by(source.columns[roles.split_column])
     elif needs_holdout:
         raise InputError(
-            "This model was trained elsewhere, so say which rows it never saw: give a holdout or a split column."
+            "This model was trained elsewhere. Give a holdout or a split column, to say what it never saw."
         )
     table = source.columns
     unit = splits.people(table[roles.unit]) if roles.unit else np.arange(len(source))

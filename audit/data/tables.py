@@ -30,7 +30,8 @@ def read_table(path: Path) -> pd.DataFrame:
     try:
         separator, width = _layout(text)
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        lines = {reader.line_num: [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
+        numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+        lines = {number: cells for number, cells in numbered if any(cells)}
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from error
     start = next((number for number, cells in lines.items() if _filled(cells) > width / 2), None)

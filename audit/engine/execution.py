@@ -10,7 +10,16 @@ from typing import Any
 from audit.core.measurement import Measurement
 from audit.core.plugins import Check, Context, DefendedSystem
 from audit.core.randomness import stream
-from audit.core.result import AuditedAttack, AuditedCheck, AuditedData, AuditedModel, Result, Split, Tasks
+from audit.core.result import (
+    SCHEMA,
+    AuditedAttack,
+    AuditedCheck,
+    AuditedData,
+    AuditedModel,
+    Result,
+    Split,
+    Tasks,
+)
 from audit.engine.pictures import channel_chart
 from audit.engine.plan import Plan, describe
 from audit.engine.systems import Fitted, fit_systems, needs_match
@@ -70,6 +79,7 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
     for fitted in systems:
         warnings += _doubts_about_saved(fitted, model.sha256(), audited.splits["tuning"].sha256)
     result = Result(
+        schema=SCHEMA,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         command=request.command(),
         options=request.record(),

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+STAGE := build/stage
+
+.PHONY: demo test check schema
+
+demo: $(READY)
+	$(BIN)/audit run --defense cloak --attack attribute
+
+test: check
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+# Static checkers cannot follow the package-dir mapping, so they read a tree of links laid out as installed.
+check: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(STAGE)
+	mkdir -p $(STAGE)/audit
+	cd $(STAGE)/audit && ln -s ../../../audit/* ../../../defenses ../../../attacks ../../../metrics ../../../reports .
+	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p audit
+	cd $(STAGE) && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+schema: $(READY)
+	$(BIN)/python scripts/write_schema.py
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
