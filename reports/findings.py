@@ -11,11 +11,10 @@ from typing import Literal
 from audit.core.measurement import Estimate
 from audit.core.result import Result
 from audit.reports.systems import FROZEN, RETRAINED, System, Systems
-from audit.reports.wording import figure, number
+from audit.reports.wording import FOUR_FIFTHS, figure, number
 
 CHANCE = 0.5
 WIDEST_TELLING_AUC = 0.6  # an interval that reaches from chance to past this settles nothing
-FOUR_FIFTHS = 0.8
 LOSS_TOLERANCE = 0.005
 
 
@@ -43,6 +42,13 @@ def _above(estimate: Estimate | None, other: Estimate | float | None) -> bool:
     return estimate is not None and estimate.low is not None and bar is not None and estimate.low > bar
 
 
+def _far_from_chance(auc: Estimate) -> bool:
+    """On either side, since a reversed ranking leaks too. The margin allows for looking at several."""
+    if auc.value is None or auc.low is None or auc.high is None:
+        return False
+    return abs(auc.value - CHANCE) > 1.3 * (auc.high - auc.low) / 2
+
+
 def _leak(subject: System, systems: Systems, attribute: str) -> Finding | None:
     auc = subject.get("attribute.auc", attribute=attribute, **RETRAINED)
     if auc is None:
@@ -51,24 +57,20 @@ def _leak(subject: System, systems: Systems, attribute: str) -> Finding | None:
         tag = "Invalid" if auc.status == "invalid" else "Not tested"
         return Finding(tag, "open", f"Whether {attribute} leaks is unknown.", auc.reason or "")
     score = f"AUC {figure(auc, 'auc')}, where 0.5 is guessing and 1 is certainty"
-    # The attacker was chosen on other rows, so another one can show on these what it missed.
-    others = [m for m in subject.all("attribute.auc", attribute=attribute) if m.labels["observes"] != "label"]
-    shown = [
-        m for m in (*others, *subject.all("attribute.exposed_auc", attribute=attribute)) if _above(m, CHANCE)
-    ]
-    if not shown:
+    if not _above(auc, CHANCE):
+        # The attacker was chosen on other rows, so another one can show on these what it missed.
+        names = ("attribute.auc", "attribute.exposed_auc")
+        tried = [m for name in names for m in subject.all(name, attribute=attribute)]
+        if signs := [m for m in tried if m.labels["role"] == "subject" and _far_from_chance(m)]:
+            detail = (
+                f"The attacker chosen beforehand reached {score}. But the leakage table has an AUC of "
+                f"{figure(signs[0], 'auc')}, which chance does not explain."
+            )
+            return Finding("Inconclusive", "open", f"There is a sign that {attribute} leaks.", detail)
         caveat = f"The strongest attacker reached {score}. A stronger one, or more releases, may do better."
         if auc.high > WIDEST_TELLING_AUC:
             return Finding("Inconclusive", "open", f"Too few rows to tell whether {attribute} leaks.", caveat)
         return Finding("None found", "plain", f"No attack tried read {attribute} better than chance.", caveat)
-    if auc not in shown:
-        return Finding(
-            "Inconclusive",
-            "open",
-            f"There is a sign that {attribute} leaks.",
-            f"The attacker chosen beforehand reached {score}. Another measurement, in the leakage table, is "
-            f"above chance: AUC {figure(shown[0], 'auc')}.",
-        )
     if subject.defense.name == "none":
         headline = f"The input reveals {attribute}"
     else:

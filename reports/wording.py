@@ -1,7 +1,11 @@
 """Figures and defenses as a reader sees them."""
 
+from math import floor
+
 from audit.core.measurement import Estimate
 from audit.core.result import AuditedDefense, Result
+
+FOUR_FIFTHS = 0.8
 
 # For each unit: factor, decimals, suffix. `points` is a difference between two fractions.
 FORMATS = {
@@ -14,7 +18,7 @@ FORMATS = {
 
 
 def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
-    """Rounded, but never to exactly nothing or exactly everything when it is not."""
+    """Rounded, but never onto nothing, everything or the four-fifths screen."""
     if value is None:
         return "no value"
     if unit not in FORMATS:
@@ -23,6 +27,8 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
     shown, step = round(value * factor, decimals), 10**-decimals
     if shown == 0 and value != 0:
         text = f"{value * factor:.1g}" if abs(value) >= 1e-4 else "about 0"
+    elif unit == "ratio" and shown == FOUR_FIFTHS > value:
+        text = f"{floor(value * 1e4 + 1e-9) / 1e4:.4f}"
     elif shown == factor and value < 1:
         text = f">{factor - step:.{decimals}f}"
     else:

@@ -11,16 +11,19 @@ from audit.core.result import AuditedPlugin
 from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
+from audit.engine.registry import DEFENSES
 from audit.engine.saved import save_defense
 from audit.reports.page import render
 
 
 def check_can_save(plan: Plan) -> None:
     for subject in plan.subjects:
-        channel = isinstance(subject, Defense) and "gaussian_channel" in subject.provides
-        if isinstance(subject, Defense) and not channel and type(subject).restore is Defense.restore:
+        if not isinstance(subject, Defense) or "gaussian_channel" in subject.provides:
+            continue
+        if type(subject).restore is Defense.restore or subject.name not in DEFENSES.names():
             raise InputError(
-                f"The defense '{subject.name}' cannot be saved: it does not implement restore()."
+                f"The defense '{subject.name}' could not be opened again once saved. For that, it must "
+                "implement restore() and be installed with an entry point."
             )
 
 

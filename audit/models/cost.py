@@ -6,7 +6,7 @@ import numpy as np
 
 from audit.core.channel import GaussianChannel
 from audit.core.errors import InputError
-from audit.core.plugins import FittedDefense, Model
+from audit.core.plugins import FittedDefense, Model, checked_release
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.stats.classification import auc
@@ -44,7 +44,8 @@ class Cost:
         rng, x = np.random.default_rng(self._seed), self._rows.x
         noiseless = isinstance(defense, GaussianChannel) and not defense.sigma.any()
         draws = 1 if noiseless else releases_to_average(x)
-        return self._clean - float(np.mean([self._score(defense.release(x, rng)) for _ in range(draws)]))
+        scores = [self._score(checked_release(defense, x, rng)) for _ in range(draws)]
+        return self._clean - float(np.mean(scores))
 
     def spend(self, channel: GaussianChannel, target: float) -> GaussianChannel:
         """Scale the channel's noise to the most that costs no more than `target`."""

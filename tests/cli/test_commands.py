@@ -1,0 +1,77 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import audit
+
+
+def test_help_loads_no_heavy_library():
+    trace = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "audit", "--help"], capture_output=True, text=True
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
+    assert "protect" in trace.stdout
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pandas", "pydantic", "torch", "sklearn", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("--defense clok", ["Did you mean 'cloak'", "cloak, drop, gaussian, none"]),
+        ("--attack atribute --metric f1", ["Valid choices: attribute", "fairness, utility"]),
+        ("--defense cloak:supress=0.9", ["Did you mean 'suppress'", "accuracy_loss, auc_loss"]),
+        ("--defense cloak:scheme=blur", ["'learned', 'zero' or 'noise'"]),
+        ("--defense cloak:suppress=90", ["cloak:suppress=90", "less than or equal to 1"]),
+        ("--defense cloak:suppress", ["key=value"]),
+        ("--defense drop:columns=sex+gender", ["'gender'", "age, workclass"]),
+        ("--defense out/missing", ["not a saved defense"]),
+        ("--model resnet", ["lenet, mlp"]),
+        ("--data adlut", ["Did you mean 'adult'"]),
+        ("--data missing.csv --target y", ["missing.csv", "No such file"]),
+        ("--private gender --ignore zip", ["'gender'", "'zip'", "race, sex"]),
+        ("--positive rich", ["<=50K, >50K"]),
+        ("--bands age", ["age=25+62"]),
+        ("--out /dev/null/x", ["not a folder"]),
+        ("--defence cloak", ["--defense"]),
+    ],
+)
+def test_bad_input_exits_with_2_and_the_choices_before_any_work(command, arguments, expected):
+    code, out, error = command("run", *arguments.split())
+    assert (code, out) == (2, "")
+    assert [part for part in expected if part not in error] == []
+    assert "Training" not in error
+    assert list(Path().iterdir()) == []
+
+
+def test_the_recorded_command_repeats_the_audit(command, loans):
+    loans.rename(columns={"age": "age in years"}).to_csv("my loans.csv", index=False)
+    options = ["--data", "my loans.csv", "--target", "approved", "--private", "age in years", "--seed", "3"]
+    code, out, error = command("run", *options, "--bands", "age in years=25+62", "--defense", "drop")
+    first = audit.Result.load("audit-out")
+    assert code == 0
+    assert "Training the model" in error
+    assert "Dropping columns costs" in out
+    command(*shlex.split(first.command)[1:], "--out", "again")
+    assert audit.Result.load("again").measurements == first.measurements
+
+
+def test_protect_and_report(command, cloaked):
+    folder = cloaked[0]
+    assert command("protect", folder / "defenses" / "cloak", folder / "loans.csv", "--out", "z.csv")[0] == 0
+    assert len(pd.read_csv("z.csv")) == 3000
+    assert command("report", folder / "result.json", "--out", "again")[0] == 0
+    assert Path("again/report.html").read_text() == (folder / "report.html").read_text()
+    assert command("report", folder / "loans.csv")[0] == 2
+    assert command("report", folder, "--out", folder / "result.json")[0] == 2
+
+
+def test_list_shows_each_plugin_with_its_options(command):
+    code, out, _ = command("list")
+    assert code == 0
+    for word in ("cloak", "suppress", "learned, zero, noise", "attribute", "fairness", "lenet", "mnist-10k"):
+        assert word in out

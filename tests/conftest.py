@@ -1,0 +1,78 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+import audit
+from audit.cli.main import main
+from audit.core.randomness import stream
+from audit.data.splits import split
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def loans():
+    """`approved` follows income and job. `height` is a proxy for `sex`; `coin` depends on nothing."""
+    rng, n = np.random.default_rng(1), 3000
+    sex, job = rng.choice(["female", "male"], n), rng.choice(["clerk", "nurse", "pilot"], n)
+    income = rng.normal(40_000, 9000, n).round()
+    merit = (income - 40_000) / 9000 + (job == "pilot") + rng.normal(0, 0.4, n)
+    return pd.DataFrame(
+        {
+            "income": income,
+            "job": job,
+            "height": (rng.normal(165, 6, n) + 12 * (sex == "male")).round(1),
+            "age": rng.integers(18, 80, n),
+            "sex": sex,
+            "coin": rng.choice(["heads", "tails"], n),
+            "approved": np.where(merit > 0.3, "yes", "no"),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def evaluation_rows(loans):
+    """The rows of `loans` that an audit with the default seed scores."""
+    return split(np.arange(len(loans)), None, stream(0, "split"))[2]
+
+
+@pytest.fixture(scope="session")
+def squares():
+    """12 x 12 images. The top-left square gives the task, and the bottom-right one a secret."""
+    rng, n = np.random.default_rng(2), 900
+    x, task, secret = rng.integers(0, 80, (n, 12, 12), dtype=np.uint8), *rng.integers(0, 2, (2, n))
+    x[task == 1, :4, :4] += 150
+    x[secret == 1, 8:, 8:] += 150
+    return {"x": x, "task": task, "secret": secret}
+
+
+@pytest.fixture(scope="session")
+def cloaked(loans, tmp_path_factory):
+    """The folder and the result of a whole audit of Cloak on `loans`."""
+    out = tmp_path_factory.mktemp("cloaked")
+    loans.to_csv(out / "loans.csv", index=False)
+    options = {"target": "approved", "private": "sex", "defense": "cloak", "attack": "attribute"}
+    return out, audit.run(data=out / "loans.csv", out=out, save_defenses=True, **options)
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs `audit` in an empty folder, and returns its exit code, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["audit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+from audit import GaussianChannel
+
+
+def test_a_release_has_the_stated_mean_and_noise(rng):
+    channel = GaussianChannel(np.array([True, True, False]), np.array([2.0, 0, 9]), np.array([1.0, 0, 7]))
+    x = np.tile(np.float32([10, 20, 30]), (20_000, 1))
+    z = channel.release(x, rng)
+    assert z.mean(axis=0) == pytest.approx([11, 20, 7], abs=0.05)
+    assert z.std(axis=0) == pytest.approx([2, 0, 0], abs=0.05)
+    assert not np.array_equal(z, channel.release(x, rng))
+
+
+def test_no_bit_of_a_suppressed_feature_reaches_the_release(rng):
+    channel = GaussianChannel(np.array([False, False]), np.ones(2), np.zeros(2))
+    z = channel.release(rng.normal(size=(100, 2)).astype(np.float32), rng)
+    assert z.tobytes() == bytes(z.nbytes)  # not even the sign of a zero
