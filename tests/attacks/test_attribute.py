@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
