@@ -1,5 +1,6 @@
 """What the commands print. Results go to stdout; progress, warnings and errors to stderr."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,14 @@ def say(text: str) -> None:
 def complain(kind: str, text: str) -> None:
     style = "yellow" if kind == "Warning" else "bold red"
     Console(stderr=True).print(printable(f"{kind}:", style), printable(text), soft_wrap=True)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Show Python's warnings without their file and line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
+        yield
 
 
 @contextmanager

@@ -144,7 +144,8 @@ def protect(
     from audit.cli import console
     from audit.engine.protect import protect as protect_rows
 
-    released = protect_rows(defense_dir, rows, out=out)
+    with console.plain_warnings():
+        released = protect_rows(defense_dir, rows, out=out)
     console.say(f"Wrote the release of {len(released):,} rows to {out}")
 
 

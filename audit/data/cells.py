@@ -1,5 +1,7 @@
 """What the cells of one column mean: numbers, or labels."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from audit.core.space import Array
 NO_NUMBER = ["", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null"]
 DECIMAL_COMMA = r"[+-]?\d+,\d+(?:e[+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
-FORMATTED_NUMBER = r"[(+\u2212$€£ -]*\d[\d.,' \u00a0\u202f]*[%$€£) -]*"
+FORMATTED_NUMBER = r"[(+\u2212$€£ -]*\d+(?:[.,' \u00a0\u202f]\d{3})*(?:[.,]\d+)?[%$€£) -]*"
 LARGEST = 1e18  # its square still fits a float32
 MOSTLY = 0.9
 
@@ -62,13 +64,18 @@ def number_text(value: float) -> str:
     return "" if np.isnan(value) else np.format_float_positional(value, precision=10, trim="-")
 
 
+def label_key(label: str) -> str:
+    """What is left of a label without case, Unicode form, doubled spaces and a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
 def labels(column: pd.Series) -> pd.Series:
     """The column as text, with one spelling for each label and an empty string where it is missing.
 
-    Labels that differ only in case take their commonest spelling, and 1.0 is the label 1.
+    Labels with one key take their commonest spelling, and 1.0 is the label 1.
     """
     text = _text(column)
     counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    commonest: dict[str, str] = {}
-    spelling = {cell: commonest.setdefault(cell.casefold(), cell) for cell in counts.index}
+    commonest = {"": ""}
+    spelling = {cell: commonest.setdefault(label_key(cell), cell) for cell in counts.index}
     return text.map(spelling).str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)

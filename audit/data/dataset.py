@@ -100,6 +100,8 @@ def prepare(
     else:
         space = encoding.array_space(source.x, training, image_size)
     x = encoding.encode(Source(table[inputs], source.x), space)
+    for warning in encoding.unfamiliar(x[evaluation], space):
+        warn(warning)
     rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit)
     private = {name: values for name, (values, _) in groups.items()}
     return Dataset(

@@ -103,10 +103,24 @@ def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...]) -> Array:
             if column.marks_missing:
                 blocks.append(np.isnan(values))
         else:
-            known = pd.Index([category.casefold() for category in column.categories])
-            codes = known.get_indexer(cells.labels(table[column.name]).str.casefold())
-            blocks.append(codes[:, None] == np.arange(len(known)))
+            known = pd.Index([cells.label_key(category) for category in column.categories])
+            codes, distinct = pd.factorize(cells.labels(table[column.name]))
+            places = known.get_indexer([cells.label_key(label) for label in distinct])
+            blocks.append(places[codes][:, None] == np.arange(len(known)))
     return np.column_stack(blocks).astype(np.float32, copy=False)
+
+
+def unfamiliar(x: Array, space: Space) -> list[str]:
+    """A warning for each text column with clearly more unknown values than the training rows had."""
+    warnings, parts, center = [], space.parts, np.array(space.center)
+    for index, column in enumerate(space.columns):
+        share, usual = (1 - values[..., parts == index].sum(axis=-1).mean() for values in (x, center))
+        if column.categories is not None and share > 2 * usual + 0.02:
+            warnings.append(
+                f"In {share:.0%} of the new rows, '{column.name}' has a value that the training rows lack. "
+                "The model gets no feature for it. Check that it is spelt alike in both."
+            )
+    return warnings
 
 
 def _finite(x: Array) -> Array:

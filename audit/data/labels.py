@@ -44,9 +44,9 @@ def classes_of(column: pd.Series) -> tuple[tuple[str, ...], Array]:
 
 def positive_class(classes: tuple[str, ...], named: str | None, *, required: bool) -> int | None:
     """The class that was named, or the one that a yes/no coding makes plain."""
-    folded = [value.casefold() for value in classes]
+    folded = [cells.label_key(value) for value in classes]
     if named is not None:
-        wanted = cells.labels(pd.Series([named])).iloc[0].casefold()
+        wanted = cells.label_key(cells.labels(pd.Series([named])).iloc[0])
         if wanted not in folded:
             raise unknown("--positive class", named, classes)
         return folded.index(wanted)

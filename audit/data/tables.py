@@ -20,7 +20,8 @@ LINES_SAMPLED = 200
 def read_table(path: Path) -> pd.DataFrame:
     """Stripped strings, indexed by where each row stands in the file.
 
-    Title lines above the header, empty rows and columns without a name are left out. A column
+    Title lines above the header, rows that are empty or only dashes, and columns without a name
+    are left out. A column
     without a name is a saved row number or a spreadsheet's padding.
     """
     try:
@@ -31,7 +32,7 @@ def read_table(path: Path) -> pd.DataFrame:
         separator, width = _layout(text)
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        lines = {number: cells for number, cells in numbered if any(cells)}
+        lines = {number: cells for number, cells in numbered if "".join(cells).strip("-")}
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from error
     start = next((number for number, cells in lines.items() if _filled(cells) > width / 2), None)

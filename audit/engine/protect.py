@@ -1,6 +1,7 @@
 """Applies a saved defense to new rows."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from audit.core.errors import InputError
 from audit.core.files import write_atomically
 from audit.core.plugins import checked_release
 from audit.core.space import Array
-from audit.data.encoding import as_stored, encode
+from audit.data.encoding import as_stored, encode, unfamiliar
 from audit.data.source import TABLE_SUFFIXES, read_source
 from audit.data.tables import write_table
 from audit.engine.saved import load_defense
@@ -34,7 +35,10 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     source = read_source(data)
     if not len(source):
         raise InputError("There are no rows to protect.")
-    z = as_stored(checked_release(saved.fitted, encode(source, space), np.random.default_rng()), space)
+    x = encode(source, space)
+    for warning in unfamiliar(x, space):
+        warnings.warn(warning, stacklevel=2)
+    z = as_stored(checked_release(saved.fitted, x, np.random.default_rng()), space)
     if out is not None and Path(out).suffix.lower() == ".npz":
         buffer = io.BytesIO()
         np.savez(buffer, x=z)

@@ -45,7 +45,9 @@ def test_a_person_on_both_sides_of_a_holdout_is_refused(loans):
 
 def test_nothing_about_the_encoding_comes_from_the_holdout(loans):
     other = loans[2000:].assign(income=1e9, job="spy")
-    assert load(loans[:2000], other).space == load(loans[:2000], loans[2000:]).space
+    warnings = []
+    assert load(loans[:2000], other, warn=warnings.append).space == load(loans[:2000], loans[2000:]).space
+    assert "In 100% of the new rows, 'job' has a value" in warnings[0]
 
 
 def test_identifiers_become_no_feature(loans):

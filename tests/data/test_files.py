@@ -25,6 +25,7 @@ SAVED_AS = {
     "padded title": lambda t: "Loans,,,,,,\n" + t.to_csv(index=False),
     "empty rows": lambda t: t.to_csv(index=False).replace("\n", "\n,,,,,,\n\n", 5),
     "trailing separators": lambda t: t.to_csv(index=False).replace("\n", ",,\n"),
+    "full stops": lambda t: t.to_csv(index=False).replace("yes\n", "yes.\n", 9),
     "upper-case header": lambda t: t.rename(columns=str.upper).to_csv(index=False),
     "mixed-case labels": lambda t: (
         t.to_csv(index=False).replace("female", "FEMALE", 9).replace("yes", "Yes", 9)
@@ -39,6 +40,14 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(loans, tmp_path, form)
     clean, saved = load(tmp_path / "clean.csv"), load(tmp_path / "saved.csv")
     assert saved.training.sha256() == clean.training.sha256()
     assert saved.private.popitem()[1] == ("female", "male")
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y"])
+def test_the_spelling_of_a_date_changes_nothing(loans, tmp_path, spelling):
+    table = loans[:200].assign(opened=np.resize(np.arange("2020-01-25", 9, dtype="M8[D]"), 200))
+    table.to_csv(tmp_path / "clean.csv", index=False)
+    table.to_csv(tmp_path / "saved.csv", index=False, date_format=spelling)
+    assert load(tmp_path / "saved.csv").training.sha256() == load(tmp_path / "clean.csv").training.sha256()
 
 
 @pytest.mark.parametrize(

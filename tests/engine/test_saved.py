@@ -45,6 +45,11 @@ def test_protect_writes_the_release_only_with_fresh_noise(folder, loans, tmp_pat
     assert first["sex=male"].nunique() == 1
 
 
+def test_protect_warns_of_categories_that_it_does_not_know(folder, loans):
+    with pytest.warns(UserWarning, match="'job' has a value that the training rows lack"):
+        audit.protect(folder, loans.replace("pilot", "aviator"))
+
+
 def test_protect_on_images_writes_channels_last(squares, tmp_path):
     colour = squares | {"x": squares["x"][..., None].repeat(3, axis=3)}
     audit.run(data=colour, target="task", model="mlp", out=tmp_path, save_defenses=True)
