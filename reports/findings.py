@@ -116,7 +116,7 @@ def _leak_in_context(subject: System, systems: Systems, attribute: str, auc: Est
             f"{number(frozen.value, 'fraction')}, and would have missed much of this."
         )
     for exposed in subject.all("attribute.exposed_auc", attribute=attribute):
-        yield f"The most exposed value is {exposed.labels['group']}: AUC {figure(exposed, 'auc')}."
+        yield f"The most exposed value is “{exposed.labels['group']}”: AUC {figure(exposed, 'auc')}."
 
 
 def _against_noise(subject: System, auc: Estimate, gaussian: System, noise: Estimate) -> str:
@@ -186,16 +186,20 @@ def _gap(subject: System, systems: Systems, attribute: str, result: Result) -> F
         return Finding(
             "Nobody selected", "alert", headline, "A gap of zero says nothing about fairness here."
         )
-    high, low = (f"{number(m.value, 'fraction')} of {m.labels['group']} rows" for m in (known[-1], known[0]))
+    high, low = (
+        f"{number(m.value, 'fraction')} of the group “{m.labels['group']}”" for m in (known[-1], known[0])
+    )
     detail = [f"The model predicts {outcome} for {high} and {low}."]
     if len(gaps) > 1:
         detail.append(f"This is the widest gap among {len(gaps)} classes.")
 
     def compared(name: str, unit: str) -> str:
         now, undefended = subject.get(name, **labels), systems.undefended(subject)
+        if now is None or now.value is None:
+            return "undefined"
         before = undefended and undefended.get(name, **labels)
         then = f", against {figure(before, unit)} with no defense" if before else ""
-        return (figure(now, unit) if now else "not measured") + then
+        return figure(now, unit) + then
 
     ratio = subject.get("fairness.impact_ratio", **labels)
     detail.append(f"The impact ratio is {compared('fairness.impact_ratio', 'ratio')}.")

@@ -8,7 +8,7 @@ from scipy import special
 
 from audit.core.measurement import Estimate
 from audit.core.space import Array
-from audit.stats.intervals import TOO_FEW_PEOPLE, count_people, mean, rate_from_influence
+from audit.stats.intervals import Rate, count_people, mean, rate_from_influence
 
 
 @dataclass(frozen=True)
@@ -19,12 +19,14 @@ class Statistic:
     influence: Array
 
     def estimate(self, truth: Array, unit: Array, classes: Sequence[int]) -> Estimate:
-        sides = [truth == c for c in classes] + [truth != c for c in classes]
-        people = min(count_people(unit[side]) for side in sides)
-        if people < 2:
-            return Estimate.undefined(TOO_FEW_PEOPLE, n=len(truth))
-        parts = len(classes) if len(classes) > 2 else 1  # two classes' AUCs are one and the same
-        return rate_from_influence(self.value, self.influence, unit, people=people, parts=parts).estimate()
+        sizes = np.array(
+            [min(count_people(unit[truth == c]), count_people(unit[truth != c])) for c in classes]
+        )
+        # Two classes' AUCs are one and the same. More classes average out some of their error.
+        people = float(sizes.min() if len(sizes) <= 2 else len(sizes) ** 2 / np.sum(1 / sizes))
+        if sizes.min() < 2:  # one person shows no spread, so assume the worst
+            return Rate(float(np.clip(self.value, 0, 1)), len(truth), people).estimate()
+        return rate_from_influence(self.value, self.influence, unit, people=people).estimate()
 
 
 def log_odds(log_probabilities: Array, column: int) -> Array:

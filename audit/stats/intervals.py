@@ -14,7 +14,6 @@ from audit.core.measurement import Estimate
 from audit.core.space import Array
 
 ALPHA = 0.05
-TOO_FEW_PEOPLE = "It rests on fewer than two independent rows."
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,18 @@ def variance(influence: Array, unit: Array) -> float:
     return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
 
 
-def t_quantile(people: int) -> float:
+def t_quantile(people: float) -> float:
     return float(special.stdtrit(max(people - 1, 1), 1 - ALPHA / 2))
 
 
-def rate_from_influence(value: float, influence: Array, unit: Array, *, people: int, parts: int = 1) -> Rate:
-    """A mean of `parts` rates, the least certain of which rests on `people` people.
+def rate_from_influence(value: float, influence: Array, unit: Array, *, people: float) -> Rate:
+    """`people` is the effective size in the worst case, where each of them scores 0 or 1.
 
     The variance is raised by what one more of them could change. Otherwise a sample without a single
     mistake would pass for certainty.
     """
-    value, one_person = float(np.clip(value, 0, 1)), 1 / (people * parts)
-    effective = (value * (1 - value) + one_person) / (variance(influence, unit) + one_person**2)
+    value = float(np.clip(value, 0, 1))
+    effective = (value * (1 - value) + 1 / people) / (variance(influence, unit) + 1 / people**2)
     return Rate(value, len(unit), effective * float(special.ndtri(1 - ALPHA / 2) / t_quantile(people)) ** 2)
 
 
@@ -85,6 +84,6 @@ def difference(value: float, influence: Array, unit: Array, *, floor: float = 2)
     """
     people = count_people(unit)
     if people < 2:
-        return Estimate.undefined(TOO_FEW_PEOPLE, n=len(unit))
+        return Estimate.undefined("All the rows belong to one person.", n=len(unit))
     margin = t_quantile(people) * (variance(influence, unit) + floor / people**2) ** 0.5
     return Estimate(value=value, low=value - margin, high=value + margin, n=len(unit))

@@ -41,6 +41,21 @@ def test_the_auc_interval_covers_the_binormal_truth(rng, shift, rare):
     assert covered >= 0.93 * 300
 
 
+@pytest.mark.parametrize("people_per_class", [1, 2, 5])
+def test_the_auc_interval_covers_the_truth_with_few_people_in_each_class(rng, people_per_class):
+    unit = np.arange(8 * people_per_class).repeat(10)
+    truth, estimates = unit % 8, []
+    for _ in range(150):
+        logits = (
+            rng.normal(size=(unit.max() + 1, 8))[unit] + rng.normal(0, 0.3, (len(unit), 8)) + np.eye(8)[truth]
+        )
+        estimates.append(
+            auc(special.log_softmax(logits, axis=1), truth, range(8)).estimate(truth, unit, range(8))
+        )
+    expected = np.mean([found.value for found in estimates])
+    assert np.mean([found.low <= expected <= found.high for found in estimates]) >= 0.93
+
+
 def test_a_flawless_small_sample_is_not_certainty():
     truth = np.repeat([0, 1], 10)
     found = auc(two_classes(truth), truth, [0, 1]).estimate(truth, np.arange(20), [0, 1])
