@@ -11,7 +11,7 @@ from audit.core.plugins import Context, DefendedSystem, Metric
 from audit.core.rows import UNKNOWN, Dataset
 from audit.core.space import Array
 from audit.stats.gaps import smallest_ratio, widest_gap
-from audit.stats.intervals import Rate, proportion
+from audit.stats.intervals import Rate, count_people, proportion
 
 UNKNOWN_GROUP = "unknown"
 MOST_INTERSECTIONS = 200
@@ -21,7 +21,7 @@ class Fairness(Metric):
     """Selection and error rates by private group, and the gaps between groups."""
 
     name = "fairness"
-    definitions = {  # noqa: RUF012 - declared as a ClassVar by the base class
+    definitions = {
         "fairness.selection_rate": Definition(title="Selection rate", unit="fraction", worse="neither"),
         "fairness.tpr": Definition(title="True-positive rate", unit="fraction", worse="lower"),
         "fairness.fpr": Definition(title="False-positive rate", unit="fraction", worse="higher"),
@@ -82,10 +82,12 @@ def compare_groups(
     unknown = [(UNKNOWN, UNKNOWN_GROUP)] if UNKNOWN in codes else []
     for code, group in [*enumerate(groups), *unknown]:
         members = codes == code
+        too_small = count_people(unit[members]) < min_group_size
         for name, eligible in among.items():
-            rows, size = members & eligible, int(members.sum())
-            if size < min_group_size:
-                estimate = Estimate.undefined(f"The group is too small: under {min_group_size} rows.", n=size)
+            rows = members & eligible
+            if too_small:
+                reason = f"The group is too small: under {min_group_size} people."
+                estimate = Estimate.undefined(reason, n=int(members.sum()))
             else:
                 rate = proportion(selected[rows], unit[rows]) if rows.any() else None
                 estimate = rate.estimate() if rate else Estimate.undefined(f"No {lacking[name]}.", n=0)
@@ -95,7 +97,7 @@ def compare_groups(
 
     def obstacle(*names: str) -> Estimate | None:
         if len(compared["selection_rate"]) < 2:
-            return Estimate.undefined(f"Fewer than two groups have {min_group_size} rows.", n=len(codes))
+            return Estimate.undefined(f"Fewer than two groups have {min_group_size} people.", n=len(codes))
         for name in names:
             if empty := [group for group, rate in compared[name].items() if rate is None]:
                 return Estimate.undefined(f"No {lacking[name]} in: {listed(empty)}.", n=len(codes))

@@ -18,7 +18,7 @@ class Utility(Metric):
     """The task's accuracy and AUC, and their loss against the undefended model on the same rows."""
 
     name = "utility"
-    definitions = {  # noqa: RUF012 - declared as a ClassVar by the base class
+    definitions = {
         "utility.accuracy": Definition(title="Task accuracy", unit="fraction", worse="lower"),
         "utility.accuracy_loss": Definition(title="Accuracy given up", unit="fraction", worse="higher"),
         "utility.auc": Definition(title="Task AUC", unit="auc", worse="lower"),

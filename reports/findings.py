@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from audit.core.measurement import Estimate
-from audit.core.result import Result
+from audit.core.result import AuditedAttack, Result
 from audit.reports.systems import FROZEN, RETRAINED, System, Systems
 from audit.reports.wording import FOUR_FIFTHS, figure, number
 
@@ -29,8 +29,11 @@ class Finding:
 
 
 def findings(subject: System, systems: Systems, result: Result) -> list[Finding]:
-    leaks = [_leak(subject, systems, attribute) for attribute in result.data.private]
+    leaks = [_leak(subject, systems, attribute, result) for attribute in result.data.private]
     gaps = [_gap(subject, systems, attribute, result) for attribute in result.data.private]
+    leaks += [
+        _other_attack(subject, attack, result) for attack in result.attacks if attack.name != "attribute"
+    ]
     if not result.attacks:
         leaks = [Finding("Not tested", "open", "No attack was run, so leakage is unknown.", "")]
     return [finding for finding in (*leaks, _cost(subject, systems), *gaps) if finding]
@@ -49,7 +52,7 @@ def _far_from_chance(auc: Estimate) -> bool:
     return abs(auc.value - CHANCE) > 1.3 * (auc.high - auc.low) / 2
 
 
-def _leak(subject: System, systems: Systems, attribute: str) -> Finding | None:
+def _leak(subject: System, systems: Systems, attribute: str, result: Result) -> Finding | None:
     auc = subject.get("attribute.auc", attribute=attribute, **RETRAINED)
     if auc is None:
         return None
@@ -70,7 +73,12 @@ def _leak(subject: System, systems: Systems, attribute: str) -> Finding | None:
         caveat = f"The strongest attacker reached {score}. A stronger one, or more releases, may do better."
         if auc.high > WIDEST_TELLING_AUC:
             return Finding("Inconclusive", "open", f"Too few rows to tell whether {attribute} leaks.", caveat)
-        return Finding("None found", "plain", f"No attack tried read {attribute} better than chance.", caveat)
+        headline = f"No attack tried read {attribute} better than chance"
+        if result.warnings:  # each tells of something that the attacker did not get to see
+            return Finding(
+                "Inconclusive", "open", f"{headline}, but the warnings limit what was tested.", caveat
+            )
+        return Finding("None found", "plain", f"{headline}.", caveat)
     if subject.defense.name == "none":
         headline = f"The input reveals {attribute}"
     else:
@@ -131,6 +139,18 @@ def _against_noise(subject: System, auc: Estimate, gaussian: System, noise: Esti
         "leaks more" if _above(noise, auc) else "leaks less" if _above(auc, noise) else "leaks about as much"
     )
     return f"Gaussian noise at a similar accuracy loss {rank} ({value})."
+
+
+def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Finding:
+    """A plugin's attack, of which only the definitions are known: its first figure, unjudged."""
+    figures = [
+        m for (name, _), found in subject.measurements.items() if name in attack.measures for m in found
+    ]
+    if not figures:
+        return Finding("Not tested", "open", f"The attack {attack.name} measured nothing.", "")
+    first, meaning = figures[0], result.definitions[figures[0].name]
+    headline = f"The attack {attack.name} reports: {meaning.title}, {figure(first, meaning.unit)}."
+    return Finding("Review", "open", headline, "All its figures are under “Other measurements”.")
 
 
 def _cost(subject: System, systems: Systems) -> Finding | None:
@@ -208,7 +228,7 @@ def _gap(subject: System, systems: Systems, attribute: str, result: Result) -> F
     missed = compared("fairness.equal_opportunity_difference", "points")
     detail.append(f"Among rows that truly have that outcome, the gap is {missed}.")
     if small := len(rates) - len(known):
-        detail.append(f"{small} of the {len(rates)} groups had too few rows to be compared.")
+        detail.append(f"{small} of the {len(rates)} groups were too small to be compared.")
     size, text = compared(gap.name, "points"), " ".join(detail)
     if _above(gap, 0.0):
         return Finding("Gap", "alert", f"Decisions differ by {attribute}, by {size}.", text)

@@ -18,7 +18,7 @@ class AttributeAttack(Attack):
         "The retrained attacker passes those records through the defense and learns from the releases. "
         "The frozen attacker learned from undefended inputs and never adapts."
     )
-    definitions = {  # noqa: RUF012 - declared as a ClassVar by the base class
+    definitions = {
         "attribute.auc": Definition(title="Attacker's AUC", unit="auc", worse="higher"),
         "attribute.accuracy": Definition(title="Attacker's accuracy", unit="fraction", worse="higher"),
         "attribute.balanced_accuracy": Definition(

@@ -12,7 +12,7 @@ from audit.core.space import Array
 from audit.learners import classical
 from audit.learners.strongest import Adversary, strongest
 from audit.stats.classification import auc, balanced_accuracy, bits_revealed, surprise
-from audit.stats.intervals import proportion
+from audit.stats.intervals import count_people, proportion
 
 FIGURES = ("attribute.auc", "attribute.accuracy", "attribute.balanced_accuracy", "attribute.bits")
 RETRAINED = {"observes": "release", "adversary": "retrained"}
@@ -70,7 +70,7 @@ def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[
             yield estimate.named(name, attribute=attribute, **labels)
     yield from _chance(game, attribute)
     if len(game.values) > 2:
-        yield from _most_exposed(retrained, output, game, attribute)
+        yield from _most_exposed(retrained, output, game, attribute, context.min_group_size)
 
 
 def _withheld(estimate: Estimate, attribute: str) -> Iterator[Measurement]:
@@ -118,10 +118,14 @@ def _chance(game: Game, attribute: str) -> Iterator[Measurement]:
     yield entropy.named("attribute.entropy", attribute=attribute)
 
 
-def _most_exposed(adversary: Adversary, output: Array, game: Game, attribute: str) -> Iterator[Measurement]:
+def _most_exposed(
+    adversary: Adversary, output: Array, game: Game, attribute: str, min_group_size: int
+) -> Iterator[Measurement]:
     """The value is picked on the validation rows and scored on the evaluation rows."""
-    picking, truth = game.validation.secret, game.evaluation.secret
-    if candidates := [value for value in game.scored if value in picking]:
+    picking, truth, unit = game.validation.secret, game.evaluation.secret, game.evaluation.unit
+    if candidates := [
+        v for v in game.scored if v in picking and count_people(unit[truth == v]) >= min_group_size
+    ]:
         value = max(candidates, key=lambda v: auc(adversary.validation_output, picking, [v]).value)
-        estimate = auc(output, truth, [value]).estimate(truth, game.evaluation.unit, [value])
+        estimate = auc(output, truth, [value]).estimate(truth, unit, [value])
         yield estimate.named("attribute.exposed_auc", attribute=attribute, group=game.values[value])

@@ -18,6 +18,12 @@ class GaussianChannel:
     sigma: Array
     offset: Array
 
+    def __post_init__(self) -> None:
+        # As integers, a mask of 0s and 1s would be taken for a list of positions.
+        object.__setattr__(self, "keep", np.asarray(self.keep, bool))
+        if {self.keep.shape, self.sigma.shape, self.offset.shape} != {(self.keep.size,)}:
+            raise ValueError("keep, sigma and offset must be flat arrays of one length")
+
     @classmethod
     def identity(cls, size: int) -> "GaussianChannel":
         return cls(np.ones(size, bool), np.zeros(size), np.zeros(size))

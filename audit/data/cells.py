@@ -9,12 +9,13 @@ from audit.core.errors import InputError
 from audit.core.space import Array
 
 # Missing only among numbers: as a label, `NA` is a country and `None` a group.
-NO_NUMBER = ["", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null"]
+NO_NUMBER = ["", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null", "missing", "unknown"]
 DECIMAL_COMMA = r"[+-]?\d+,\d+(?:e[+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
 FORMATTED_NUMBER = r"[(+\u2212$€£ -]*\d+(?:[.,' \u00a0\u202f]\d{3})*(?:[.,]\d+)?[%$€£) -]*"
 LARGEST = 1e18  # its square still fits a float32
 MOSTLY = 0.9
+MOST_CODES, MOST_PLACEHOLDERS = 10, 5
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -41,10 +42,13 @@ def _parse(column: pd.Series) -> tuple[Array, Array, Array]:
 def holds_numbers(column: pd.Series) -> bool:
     """Whether the column is meant as numbers, even if `numbers` will refuse a few of its cells."""
     values, other, formatted = _parse(column)
-    parsed = np.sum(~np.isnan(values))
-    if other.any() and len(np.unique(values)) <= 10 and not formatted.any():
+    parsed = values[~np.isnan(values)]
+    if len(np.unique(parsed)) > MOST_CODES:
+        if column[other].nunique() <= MOST_PLACEHOLDERS:
+            return True  # as categories, such numbers would be too rare to reach the model
+    elif other.any() and not formatted.any():
         return False  # a code such as 0, 1, 2, 3+
-    return bool(parsed + formatted.sum() > MOSTLY * (parsed + other.sum()))
+    return bool(len(parsed) + formatted.sum() > MOSTLY * (len(parsed) + other.sum()))
 
 
 def numbers(column: pd.Series) -> Array:

@@ -98,10 +98,12 @@ def prepare(
     elif source.x is None:
         space = encoding.table_space(table[inputs], training, warn)
     else:
-        space = encoding.array_space(source.x, training, image_size)
+        space = encoding.array_space(source.x, training, image_size, warn)
     x = encoding.encode(Source(table[inputs], source.x), space)
     for warning in encoding.unfamiliar(x[evaluation], space):
         warn(warning)
+    if held_out is not None and splits.repeats_training_rows(x, training, evaluation):
+        warn("Many holdout rows are copies of training rows, so the figures do not describe new people.")
     rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit)
     private = {name: values for name, (values, _) in groups.items()}
     return Dataset(

@@ -32,6 +32,11 @@ def _describe(column: pd.Series, training: Array, warn: Callable[[str], None]) -
     if cells.holds_numbers(column):
         values = cells.numbers(column)[training]
         known = values[~np.isnan(values)]
+        if (known % 1 == 0).all() and (known.astype(np.float32) != known).any():
+            warn(
+                f"Column '{column.name}' holds whole numbers too long for the model, which gets about 7 "
+                "digits. What their last digits would leak was not tested."
+            )
         fill = float(known.mean()) if len(known) else 0.0
         return Column(name=column.name, fill=fill, marks_missing=len(known) < len(values))
     counts = cells.labels(column).iloc[training].value_counts(sort=False)
@@ -51,11 +56,16 @@ def holds_images(x: Array) -> bool:
     return layout and min(x.shape[1:3]) >= SMALLEST_IMAGE and _in_pixel_range(x)
 
 
-def array_space(x: Array, training: Array, image_size: int | None) -> Space:
+def array_space(x: Array, training: Array, image_size: int | None, warn: Callable[[str], None]) -> Space:
     if not holds_images(x):
         _check_size(x[0].size)
         return _standardised("array", _finite(x)[training], np.True_)
     height, width = (image_size, image_size) if image_size else x.shape[1:3]
+    if height < x.shape[1] or width < x.shape[2]:
+        warn(
+            f"The images were shrunk to {height} x {width} for the model, and are released at that size. "
+            "What finer detail would leak was not tested."
+        )
     shape = (1 if x.ndim == 3 else x.shape[3], height, width)
     _check_size(int(np.prod(shape)))
     return _standardised("image", _encode_images(x[training], shape), np.False_)

@@ -52,3 +52,10 @@ def split(unit: Array, held_out: Array | None, rng: np.random.Generator) -> list
             f"{evaluation} evaluation rows, and each needs at least {FEWEST_ROWS}."
         )
     return parts
+
+
+def repeats_training_rows(x: Array, training: Array, evaluation: Array) -> bool:
+    """Whether evaluation rows match a training row far more often than training rows match each other."""
+    keys = pd.Series([hash(row.tobytes()) for row in x])
+    seen = keys.iloc[training]
+    return bool(keys.iloc[evaluation].isin(seen).mean() > seen.duplicated(keep=False).mean() + 0.2)

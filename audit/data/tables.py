@@ -3,9 +3,11 @@
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
@@ -20,9 +22,8 @@ LINES_SAMPLED = 200
 def read_table(path: Path) -> pd.DataFrame:
     """Stripped strings, indexed by where each row stands in the file.
 
-    Title lines above the header, rows that are empty or only dashes, and columns without a name
-    are left out. A column
-    without a name is a saved row number or a spreadsheet's padding.
+    Left out are title lines above the header, rows that are empty or only dashes, and the unnamed
+    columns that hold a saved row number or a spreadsheet's padding.
     """
     try:
         text = read_bytes(path).decode("utf-8-sig")
@@ -30,9 +31,7 @@ def read_table(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     try:
         separator, width = _layout(text)
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        lines = {number: cells for number, cells in numbered if "".join(cells).strip("-")}
+        lines = dict(_numbered_rows(text, separator))
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table: {error}.") from error
     start = next((number for number, cells in lines.items() if _filled(cells) > width / 2), None)
@@ -49,7 +48,29 @@ def read_table(path: Path) -> pd.DataFrame:
             raise InputError(f"The header is repeated on {where}. Remove that line.")
         cells[:] = (cells + [""] * len(header))[: len(header)]
     table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
+    for place in np.flatnonzero(table.columns == ""):
+        values = table.iloc[:, place]
+        if (values != "").any() and not (place == 0 and values.is_unique):
+            raise InputError(
+                f"Column {place + 1} of {path} has values, but no name in the header (line {start})."
+            )
     return with_distinct_names(table.loc[:, table.columns != ""], str(path))
+
+
+def _numbered_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    # Unless it is strict, the reader lets a stray quote swallow the rows after it.
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    line = 1
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if "".join(cells).strip("-"):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"check the quotation marks from line {line} on ({error})") from error
 
 
 def _filled(cells: list[str]) -> int:

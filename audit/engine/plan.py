@@ -28,7 +28,7 @@ from audit.engine.registry import (
 )
 from audit.engine.request import Request
 from audit.engine.saved import SavedDefense, load_defense
-from audit.models.recipes import RECIPES, Recipe
+from audit.models.recipes import RECIPES, LeNet, Mlp, Recipe
 
 if TYPE_CHECKING:
     from audit.models.torch_model import TorchModel
@@ -78,15 +78,15 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     standard = [METRICS.create(name) for name in ALWAYS_MEASURED if name not in (m.name for m in chosen)]
     metrics = standard + chosen
 
-    recipe = next(iter(named_recipe), None)
+    recipe, space = next(iter(named_recipe), None), _saved_space(subjects)
     if request.model is None:
-        recipe = RECIPES["lenet" if source.x is not None and holds_images(source.x) else "mlp"]()
+        recipe = _default_recipe(source, space)
         request = request.model_copy(update={"model": recipe.name})
     data = prepare(
         source,
         None if request.holdout is None else read_source(request.holdout),
         Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__}),
-        space=_saved_space(subjects),
+        space=space,
         image_size=recipe and recipe.image_size,
         needs_holdout=recipe is None,
         rng=stream(request.seed, "split"),
@@ -115,6 +115,11 @@ def _recipe(given: str) -> Recipe:
     if name not in RECIPES:
         raise unknown("model", name, RECIPES)
     return configure(RECIPES[name], parse_options(options))
+
+
+def _default_recipe(source: Source, saved: Space | None) -> Recipe:
+    resizable = saved is None or saved.shape[1:] == (LeNet.image_size,) * 2
+    return LeNet() if source.x is not None and holds_images(source.x) and resizable else Mlp()
 
 
 def _adapted(module: object, data: Dataset) -> "TorchModel":

@@ -54,7 +54,8 @@ class Request(BaseModel):
     seed: int = Field(ge=0)
 
     def record(self) -> dict[str, JsonValue]:
-        return {name: _recorded(value) for name, value in self}
+        bands: JsonValue = {column: list(edges) for column, edges in self.bands.items()}
+        return {name: _recorded(value) for name, value in self} | {"bands": bands}
 
     def command(self) -> str | None:
         """The command line that asks for the same, unless Python objects were passed."""
@@ -83,6 +84,4 @@ def _recorded(value: object) -> JsonValue:
         return f"{value.name}:{setting_of(value)}".rstrip(":")
     if isinstance(value, tuple):
         return [_recorded(item) for item in value]
-    if isinstance(value, dict) and all(isinstance(item, tuple) for item in value.values()):
-        return {key: _recorded(item) for key, item in value.items()}
     return f"<{type(value).__name__}>"

@@ -93,11 +93,13 @@ class LeNet(Recipe):
     weight_decay = 0.05
 
     def check(self, data: Dataset) -> None:
-        if data.space.kind != "image" or data.space.shape[1:] != (32, 32):
+        if data.space.kind != "image":
             raise InputError(
                 "The recipe lenet needs images: an .npz whose 'x' is (rows, height, width) or (rows, height, "
                 "width, 3), as integers from 0 to 255 or floats from 0 to 1. Use --model mlp for other data."
             )
+        if data.space.shape[1:] != (32, 32):
+            raise InputError("The recipe lenet takes 32 x 32 images, and the saved defense has another size.")
 
     def build(self, space: Space, classes: int) -> nn.Module:
         network = nn.Sequential(

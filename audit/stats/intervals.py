@@ -73,17 +73,23 @@ def proportion(hits: Array, unit: Array) -> Rate:
 def mean(values: Array, unit: Array) -> Estimate:
     """The mean with a Student interval."""
     value = float(np.mean(values))
-    return difference(value, (values - value) / len(values), unit, floor=0)
+    return _student(value, variance((values - value) / len(values), unit), unit, np.inf)
 
 
-def difference(value: float, influence: Array, unit: Array, *, floor: float = 2) -> Estimate:
+def difference(value: float, influence: Array, unit: Array) -> Estimate:
     """A paired difference between two rates, given the difference of their influences.
 
-    The variance is raised as if `floor` more people had disagreed (after Bonett and Price, 2012),
-    so that a small sample in which nobody disagrees does not pass for an exact zero.
+    The variance is raised as if two more people had disagreed (after Bonett and Price, 2012), so that
+    a small sample in which nobody disagrees does not pass for an exact zero.
     """
+    return _student(value, variance(influence, unit) + 2 / count_people(unit) ** 2, unit, 1.0)
+
+
+def _student(value: float, spread: float, unit: Array, bound: float) -> Estimate:
     people = count_people(unit)
     if people < 2:
         return Estimate.undefined("All the rows belong to one person.", n=len(unit))
-    margin = t_quantile(people) * (variance(influence, unit) + floor / people**2) ** 0.5
-    return Estimate(value=value, low=value - margin, high=value + margin, n=len(unit))
+    margin = t_quantile(people) * spread**0.5
+    return Estimate(
+        value=value, low=max(value - margin, -bound), high=min(value + margin, bound), n=len(unit)
+    )

@@ -17,3 +17,8 @@ def test_no_bit_of_a_suppressed_feature_reaches_the_release(rng):
     channel = GaussianChannel(np.array([False, False]), np.ones(2), np.zeros(2))
     z = channel.release(rng.normal(size=(100, 2)).astype(np.float32), rng)
     assert z.tobytes() == bytes(z.nbytes)  # not even the sign of a zero
+
+
+def test_a_mask_of_zeros_and_ones_is_a_mask(rng):
+    channel = GaussianChannel(np.array([1, 0, 1]), np.zeros(3), np.zeros(3))
+    assert channel.release(np.float32([[4, 5, 6]]), rng).tolist() == [[4, 0, 6]]

@@ -124,3 +124,35 @@ def test_bundled_data_has_its_published_counts(name, rows, positives):
     bundled = BUNDLED[name]
     target = bundled.read().columns[bundled.target].astype(str)
     assert (len(target), (target == bundled.positive).sum()) == (rows, positives)
+
+
+def test_numbers_beside_a_placeholder_are_never_taken_for_categories(loans):
+    def mostly(text):
+        return loans.assign(age=loans.age.astype(str).where(loans.index % 6 == 0, text))
+
+    with pytest.raises(InputError, match="'age' holds numbers, but row 1 has 'not measured'"):
+        load(mostly("not measured"))
+    data = load(mostly("Unknown"), private=("age",), bands={"age": (40,)})
+    assert np.mean(data.training.private["age"] == UNKNOWN) == pytest.approx(5 / 6, abs=0.03)
+
+
+def test_what_the_encoding_loses_is_pointed_out(loans, squares):
+    warnings = []
+    load(loans.assign(account=10**11 + loans.index), warn=warnings.append)
+    prepare(
+        read_source(squares),
+        None,
+        Roles("task"),
+        image_size=8,
+        rng=np.random.default_rng(0),
+        warn=warnings.append,
+    )
+    assert "last digits" in warnings[0]
+    assert "shrunk to 8 x 8" in warnings[1]
+
+
+def test_a_holdout_that_repeats_the_training_rows_is_pointed_out(loans):
+    warnings = []
+    load(loans, loans, warn=warnings.append)
+    assert "copies of training rows" in warnings[0]
+    load(loans[["job", "approved"]][:2000], loans[2000:])  # few possible rows must repeat, and get no warning

@@ -74,3 +74,9 @@ def test_equal_options_have_one_setting(loans):
 def test_an_impossible_request_is_refused_before_training(options, message):
     with pytest.raises(audit.InputError, match=message):
         audit.run(progress=lambda *task: pytest.fail("work began"), **options)
+
+
+def test_data_passed_as_objects_is_recorded_by_its_type_alone(loans):
+    columns = {"x": tuple(zip(loans.income, loans.age, strict=True)), "y": tuple(loans.approved)}
+    result = audit.run(data=columns, target="y")
+    assert result.options["data"] == result.data.name == "<dict>"

@@ -88,3 +88,8 @@ def test_a_damaged_folder_is_refused(folder, loans, tmp_path, file, message):
     (copy / file).write_bytes((copy / file).read_bytes()[:-5])
     with pytest.raises(audit.InputError, match=message):
         audit.protect(copy, loans)
+
+
+def test_a_saved_image_defense_gets_a_model_of_its_size(squares, tmp_path):
+    first = audit.run(data=squares, target="task", model="mlp", out=tmp_path, save_defenses=True)
+    assert audit.run(data=squares, target="task", defense=tmp_path / "defenses" / "none").model == first.model

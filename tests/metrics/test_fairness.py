@@ -85,3 +85,9 @@ def test_intersections_and_several_classes_account_for_every_row(loans):
         assert (len(rates), sum(rate.n for rate in rates)) == (groups, 600)
     shares = result.select("fairness.selection_rate", group="male+heads")
     assert sum(share.value for share in shares) == pytest.approx(1)
+
+
+def test_many_rows_of_one_person_are_still_a_small_group():
+    codes, unit = np.repeat([0, 1], 20), np.append(np.arange(20), np.full(20, 99))
+    found = compare_groups(codes >= 0, codes == 1, "ab", codes, unit, 10)
+    assert {(m.value, m.n) for m in found if m.labels.get("group") == "b"} == {(None, 20)}

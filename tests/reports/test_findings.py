@@ -76,3 +76,19 @@ def test_a_constant_model_that_meets_its_target_is_called_out(loans):
 )
 def test_rounding_does_not_mislead(value, unit, text):
     assert number(value, unit) == text
+
+
+def test_nothing_found_is_qualified_when_something_went_untested(cloaked):
+    result = with_figures(cloaked[1], "attribute.auc", interval(0.48, 0.52))
+    assert found(result.model_copy(update={"warnings": ["A column was left out."]}))[0].tag == "Inconclusive"
+
+
+def test_a_plugins_attack_gets_a_finding(loans):
+    class Peek(audit.Attack):
+        name, threat = "peek", "Sees everything."
+        definitions = {"peek.auc": audit.Definition(title="Peeking AUC", unit="auc", worse="higher")}
+
+        def measure(self, system, context):
+            yield interval(0.98, 1).named("peek.auc")
+
+    assert "Peeking AUC, 0.990" in found(audit.run(data=loans, target="approved", attack=Peek()))[0].headline

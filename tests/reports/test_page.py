@@ -63,6 +63,6 @@ def test_an_undefined_figure_shows_its_reason_and_no_number(loans, tmp_path):
     table = loans.assign(sex=["female"] * 2990 + ["male"] * 10)
     audit.run(data=table, target="job", private="sex", attack="attribute", out=tmp_path)
     text = Page(tmp_path / "report.html").text
-    assert "undefinedFewer than two groups have 10 rows." in text
+    assert "undefinedFewer than two groups have 10 people." in text
     assert "Whether sex leaks is unknown." in text
     assert "The group is too small" in text

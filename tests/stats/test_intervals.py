@@ -46,3 +46,8 @@ def test_a_paired_loss_covers_the_truth_when_disagreements_are_rare(rng):
 
 def test_one_person_gives_no_interval_on_a_difference():
     assert difference(0.1, np.zeros(50), np.zeros(50)).status == "undefined"
+
+
+def test_a_difference_of_rates_stays_within_what_is_possible():
+    found = difference(0.1, np.zeros(50), np.arange(50) % 2)
+    assert (found.low, found.high) == (-1, 1)
