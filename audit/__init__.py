@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from audit.core.result import Result as Result
     from audit.engine.api import run as run
     from audit.engine.protect import protect as protect
+    from audit.engine.saved_scores import membership as membership
     from audit.reports.page import report as report
 
 _HOMES = {
@@ -30,6 +31,7 @@ _HOMES = {
     "Measurement": "core.measurement",
     "Metric": "core.plugins",
     "Result": "core.result",
+    "membership": "engine.saved_scores",
     "protect": "engine.protect",
     "report": "reports.page",
     "run": "engine.api",

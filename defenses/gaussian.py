@@ -42,7 +42,8 @@ class Gaussian(Defense):
         return self
 
     def fit(self, model: Model, space: Space, rows: Rows, rng: np.random.Generator) -> GaussianChannel:
-        unit_noise = GaussianChannel(np.ones(space.size, bool), np.array(space.scale), np.zeros(space.size))
+        sigma = np.array(space.scale) * (space.is_number if space.raw else 1)
+        unit_noise = GaussianChannel(np.ones(space.size, bool), sigma, np.zeros(space.size))
         if self.accuracy_loss is not None:
             return Cost(model, rows, "accuracy", rng).spend(unit_noise, self.accuracy_loss)
         return unit_noise.scaled(self.sigma or 0)

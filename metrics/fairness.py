@@ -8,13 +8,10 @@ import numpy as np
 from audit.core.errors import listed
 from audit.core.measurement import Definition, Estimate, Measurement
 from audit.core.plugins import Context, DefendedSystem, Metric
-from audit.core.rows import UNKNOWN, Dataset
+from audit.core.rows import MOST_INTERSECTIONS, UNKNOWN, UNKNOWN_GROUP, Dataset, intersect
 from audit.core.space import Array
 from audit.stats.gaps import smallest_ratio, widest_gap
 from audit.stats.intervals import Rate, count_people, proportion
-
-UNKNOWN_GROUP = "unknown"
-MOST_INTERSECTIONS = 200
 
 
 class Fairness(Metric):
@@ -56,17 +53,16 @@ class Fairness(Metric):
 def _groupings(data: Dataset, context: Context) -> Iterator[tuple[str, Sequence[str], Array]]:
     """Each attribute, then each pair of them."""
     codes = data.evaluation.private
-    for attribute, groups in data.private.items():
-        yield attribute, groups, codes[attribute]
+    for attribute, values in data.private.items():
+        yield attribute, values, codes[attribute]
     for a, b in combinations(data.private, 2):
-        groups = tuple(f"{first}+{second}" for first in data.private[a] for second in data.private[b])
+        groups, both = intersect(data.private[a], codes[a], data.private[b], codes[b])
         if len(groups) > MOST_INTERSECTIONS:
             context.warn(
                 f"{a} and {b} form over {MOST_INTERSECTIONS} intersections, which were not compared."
             )
             continue
-        known = (codes[a] != UNKNOWN) & (codes[b] != UNKNOWN)
-        yield f"{a}+{b}", groups, np.where(known, codes[a] * len(data.private[b]) + codes[b], UNKNOWN)
+        yield f"{a}+{b}", groups, both
 
 
 def compare_groups(

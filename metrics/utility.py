@@ -37,13 +37,16 @@ class Utility(Metric):
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         rows, rng = context.data.evaluation, context.rng("utility")
         clean = system.predict_released(rows.x)
-        outputs = [system.predict(rows.x, rng) for _ in range(releases_to_average(rows.x))]
         unchanged = np.array_equal(system.release(rows.x, rng), rows.x)
+        draws = range(releases_to_average(rows.x))
+        outputs = [clean] if unchanged else [system.predict(rows.x, rng) for _ in draws]
 
         hits = np.mean([output.argmax(axis=1) == rows.y for output in outputs], axis=0)
         lost = (clean.argmax(axis=1) == rows.y) - hits
         loss = difference(float(lost.mean()), (lost - lost.mean()) / len(rows), rows.unit)
         task_auc, auc_loss = _auc_and_loss(clean, outputs, rows)
+        if not system.gives_scores:
+            task_auc = auc_loss = Estimate.undefined("The model gives no scores.", n=len(rows))
         if unchanged:
             loss = Estimate.exact(0, n=len(rows))
             auc_loss = loss if auc_loss.status == "ok" else auc_loss
@@ -62,8 +65,8 @@ def _auc_and_loss(clean: Array, outputs: list[Array], rows: Rows) -> tuple[Estim
     if len(classes) < 2:
         missing = Estimate.undefined("Fewer than two classes recur in the evaluation rows.", n=len(rows))
         return missing, missing
-    before, draws = auc(clean, rows.y, classes), [auc(output, rows.y, classes) for output in outputs]
-    after = Statistic(float(np.mean([d.value for d in draws])), np.mean([d.influence for d in draws], axis=0))
+    before = auc(clean, rows.y, classes)
+    after = Statistic.mean([auc(output, rows.y, classes) for output in outputs])
     loss = difference(before.value - after.value, before.influence - after.influence, rows.unit)
     return after.estimate(rows.y, rows.unit, classes), loss
 

@@ -9,10 +9,10 @@ from audit.core.examples import Examples
 from audit.core.files import write_atomically
 from audit.core.result import Result
 from audit.reports import images, wording
-from audit.reports.findings import findings
+from audit.reports.findings import WITH_OWN_FINDINGS, findings
 from audit.reports.systems import FROZEN, RETRAINED, Systems
 
-WITH_OWN_SECTION = {"attribute", "fairness", "utility"}
+WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "fairness", "utility"}
 
 
 def report(result: Result | str | Path, *, out: str | Path) -> None:
@@ -24,7 +24,7 @@ def report(result: Result | str | Path, *, out: str | Path) -> None:
     )
 
 
-def render(result: Result, examples: Examples | None = None) -> str:
+def render(result: Result, examples: Examples | None = None, *, per_record: bool = False) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -38,6 +38,7 @@ def render(result: Result, examples: Examples | None = None) -> str:
         figure=wording.figure,
         thousands="{:,}".format,
         noise_map=images.noise_map,
+        roc_chart=images.roc_chart,
         picture=images.picture,
     )
     systems = Systems(result)
@@ -58,6 +59,8 @@ def render(result: Result, examples: Examples | None = None) -> str:
         comparisons=comparisons,
         others=[measurement for measurement in result.measurements if measurement.name not in sectioned],
         examples=examples,
+        per_record=per_record,
+        plugin_attacks=[attack for attack in result.attacks if attack.name not in WITH_OWN_FINDINGS],
         RETRAINED=RETRAINED,
         FROZEN=FROZEN,
     )

@@ -26,6 +26,19 @@ class System:
     def get(self, name: str, /, **labels: str) -> Measurement | None:
         return next(iter(self.all(name, **labels)), None)
 
+    def first(self, name: str) -> Measurement | None:
+        """Whatever its attribute."""
+        return next(iter(self.by_attribute(name)), None)
+
+    def by_attribute(self, name: str) -> list[Measurement]:
+        """Those of this name that have an attribute."""
+        return [
+            m
+            for (own, attribute), found in self.measurements.items()
+            if own == name and attribute
+            for m in found
+        ]
+
     def chart(self, kind: str, **labels: str) -> dict[str, Any] | None:
         return next((c for c in self.charts if (labels | {"kind": kind}).items() <= c.items()), None)
 

@@ -17,13 +17,11 @@ def printable(text: str, style: str = "") -> Text:
 
 
 def summary(result: Result) -> Text:
-    systems, rows = Systems(result), result.data.splits["evaluation"].rows
+    systems = Systems(result)
     lines = []
     for subject in systems.subjects:
-        heading = (
-            f"{subject.title} on {result.data.name}: {rows:,} evaluation rows, 95% intervals in brackets"
-        )
-        lines.append(printable(heading, "bold"))
+        title = subject.title if result.model else "Saved scores"
+        lines.append(printable(f"{title} on {result.data.name} (95% intervals in brackets)", "bold"))
         found = findings(subject, systems, result)
         width = max((len(finding.tag) for finding in found), default=0)
         for finding in found:

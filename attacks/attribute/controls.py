@@ -9,12 +9,11 @@ from scipy import special
 
 from audit.attacks.attribute.game import Game, Side
 from audit.core.measurement import Estimate
+from audit.core.plugins import FAMILY_LEVEL, PLANTED_AUC
 from audit.core.space import Array
 from audit.learners.strongest import strongest
 from audit.stats.classification import auc, null_auc_deviation
 
-PLANTED_AUC = 0.9
-FAMILY_LEVEL = 0.001
 ROWS = 1500
 FEWEST_ROWS_PER_VALUE = 50
 

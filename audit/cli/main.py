@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 
 Names = list[str] | None
+MinGroupSize = Annotated[int, Option(min=1, metavar="ROWS", help="A smaller group shows no rates.")]
+Out = Annotated[Path, Option(metavar="DIR", help="For result.json and report.html.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -65,7 +67,7 @@ def run(
         str | None, Option(metavar="COLUMN", help="Identifies a person or recording with several rows.")
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="RECIPE", help="mlp or lenet. Default: the one that suits the data.")
+        str | None, Option(metavar="RECIPE", help="mlp, lenet, forest or linear. Default: by the data.")
     ] = None,
     defense: Annotated[
         Names,
@@ -73,25 +75,28 @@ def run(
             metavar="PLUGIN|DIR", help="Such as cloak, cloak:suppress=0.9 or a saved defense. Repeatable."
         ),
     ] = None,
-    attack: Annotated[Names, Option(metavar="PLUGIN", help="Such as attribute. Repeatable.")] = None,
+    attack: Annotated[
+        Names, Option(metavar="PLUGIN", help="attribute, membership or attribute-query. Repeatable.")
+    ] = None,
     metric: Annotated[
         Names, Option(metavar="PLUGIN", help="One besides utility and fairness. Repeatable.")
     ] = None,
     no_references: Annotated[
         bool, Option("--no-references", help="Leave out the undefended, Gaussian and label-only references.")
     ] = False,
-    min_group_size: Annotated[
-        int, Option(min=1, metavar="ROWS", help="A smaller group shows no rates.")
-    ] = 10,
+    min_group_size: MinGroupSize = 10,
     seed: Annotated[
         int, Option(min=0, metavar="N", help="Drives splits, training and simulated releases.")
     ] = 0,
-    out: Annotated[Path, Option(metavar="DIR", help="For result.json and report.html.")] = Path("audit-out"),
+    out: Out = Path("audit-out"),
     save_defenses: Annotated[
         bool, Option("--save-defenses", help="Also write each defense to OUT/defenses/NAME.")
     ] = False,
     examples: Annotated[
         bool, Option("--examples", help="Show individual inputs beside their releases in the report.")
+    ] = False,
+    per_record: Annotated[
+        bool, Option("--per-record", help="Write each row's membership risk to OUT/per-record.csv.")
     ] = False,
 ) -> None:
     """Audit a model behind each defense, and write the report."""
@@ -120,6 +125,7 @@ def run(
             out=out,
             save_defenses=save_defenses,
             examples=examples,
+            per_record=per_record,
             progress=progress,
         )
     console.show_result(result, out, saved=save_defenses)
@@ -147,6 +153,28 @@ def protect(
     with console.plain_warnings():
         released = protect_rows(defense_dir, rows, out=out)
     console.say(f"Wrote the release of {len(released):,} rows to {out}")
+
+
+@app.command()
+def membership(
+    file: Annotated[str, Argument(help="A .csv with one row for each record.")],
+    *,
+    member: Annotated[str, Option(metavar="COLUMN", help="1 for a training row, 0 for any other.")],
+    score: Annotated[str, Option(metavar="COLUMN", help="Higher means more likely a member.")],
+    private: Annotated[
+        Names, Option(metavar="COLUMN", help="Also give the risk by its groups. Repeatable.")
+    ] = None,
+    min_group_size: MinGroupSize = 10,
+    out: Out = Path("audit-out"),
+) -> None:
+    """Evaluate membership scores that another attack saved."""
+    from audit.cli import console
+    from audit.engine.saved_scores import membership as evaluate
+
+    result = evaluate(
+        file, member=member, score=score, private=private or (), min_group_size=min_group_size, out=out
+    )
+    console.show_result(result, out)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """What defenses, attacks and metrics implement, and what they are given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeVar
 
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# What an attack's controls must show: this AUC on a planted leak, and on a null nothing at this level.
+PLANTED_AUC = 0.9
+FAMILY_LEVEL = 0.001
+
 
 def split_list(value: object) -> object:
     """A list option is written `a+b` on the command line."""
@@ -28,8 +32,25 @@ def split_list(value: object) -> object:
 Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 
 
+class Trainer(Protocol):
+    def __call__(
+        self, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """Train the recipe on each subset of `rows`, and yield its log-probabilities for `queries`."""
+
+
 class Model(Protocol):
     """A frozen classifier."""
+
+    @property
+    def retrain(self) -> Trainer | None:
+        """None if the recipe is not known."""
+
+    @property
+    def gives_scores(self) -> bool:
+        """False if it only gives decisions, which `predict` then reports as near certain."""
+
+    def sha256(self) -> str: ...
 
     def predict(self, x: Array) -> Array:
         """Log-probabilities, (n, classes)."""
@@ -74,6 +95,14 @@ class DefendedSystem:
         return self.predict_released(self.release(x, rng))
 
     @property
+    def retrain(self) -> Trainer | None:
+        return self._model.retrain
+
+    @property
+    def gives_scores(self) -> bool:
+        return self._model.gives_scores
+
+    @property
     def gaussian_channel(self) -> GaussianChannel | None:
         return self._defense if isinstance(self._defense, GaussianChannel) else None
 
@@ -84,6 +113,7 @@ class Context:
 
     `systems` counts the defended systems in the audit, for tests that must share a significance
     level. `warn` adds a sentence to the report; `note` adds an entry to the result's chart data.
+    `record` takes rows' origins and columns of per-row figures, which are written only on request.
     """
 
     data: Dataset
@@ -91,6 +121,7 @@ class Context:
     systems: int
     warn: Callable[[str], None]
     note: Callable[[dict[str, Any]], None]
+    record: Callable[[Array, dict[str, Array]], None]
     _seed: int
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -120,6 +151,7 @@ class Defense(Plugin, ABC):
     """A release defense: fitted against a frozen model, it changes each input before it is sent."""
 
     strength: ClassVar[str | None] = None  # the option that makes it stronger
+    needs_gradients: ClassVar[bool] = False  # whether `fit` calls `model.logits`
     provides: ClassVar[frozenset[str]] = frozenset()  # optional capabilities, such as "gaussian_channel"
 
     @abstractmethod
@@ -144,6 +176,7 @@ class Check(Plugin, ABC):
 
 class Attack(Check):
     threat: ClassVar[str]  # what the attacker sees and knows, for the report
+    writes_records: ClassVar[bool] = False  # whether it calls `context.record`
 
 
 class Metric(Check):

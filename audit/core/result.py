@@ -24,7 +24,7 @@ class Split(Record):
 class AuditedData(Record):
     name: str
     credit: str | None = Field(None, description="Source and licence of a bundled data set.")
-    target: str
+    target: str | None = Field(description="Null where saved scores were evaluated.")
     classes: list[str]
     positive: str | None = Field(description="The class whose rate is compared between groups.")
     private: dict[str, list[str]] = Field(description="Each private attribute's values or bands.")
@@ -33,7 +33,7 @@ class AuditedData(Record):
 
 class AuditedModel(Record):
     name: str
-    sha256: str = Field(description="Of the weights.")
+    sha256: str = Field(description="Of the weights, or of an estimator's answers on training rows.")
 
 
 class AuditedPlugin(Record):
@@ -72,7 +72,7 @@ class Result(Record):
     seed: int
     versions: dict[str, str]
     data: AuditedData
-    model: AuditedModel
+    model: AuditedModel | None = Field(description="Null where saved scores were evaluated.")
     defenses: list[AuditedDefense]
     attacks: list[AuditedAttack]
     metrics: list[AuditedCheck]

@@ -1,13 +1,17 @@
 """Encoded rows, split for an audit."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from audit.core.space import Array, Space
 
 UNKNOWN = -1
+UNKNOWN_GROUP = "unknown"
+MOST_INTERSECTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -16,19 +20,21 @@ class Rows:
 
     x: float32 (n, *space.shape). y: index of each row's class. private: for each attribute, the
     index of each row's value, or `UNKNOWN`. unit: rows that share a number belong to one person.
+    origin: where the row stood in the data, with the holdout's rows counted after all the others.
     """
 
     x: Array
     y: Array
     private: dict[str, Array]
     unit: Array
+    origin: Array
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Array | slice) -> "Rows":
         private = {name: codes[index] for name, codes in self.private.items()}
-        return Rows(self.x[index], self.y[index], private, self.unit[index])
+        return Rows(self.x[index], self.y[index], private, self.unit[index], self.origin[index])
 
     def __add__(self, other: "Rows") -> "Rows":
         return Rows(
@@ -36,6 +42,7 @@ class Rows:
             np.concatenate([self.y, other.y]),
             {name: np.concatenate([codes, other.private[name]]) for name, codes in self.private.items()},
             np.concatenate([self.unit, other.unit]),
+            np.concatenate([self.origin, other.origin]),
         )
 
     def divide(self, count: int, rng: np.random.Generator) -> tuple["Rows", "Rows"]:
@@ -59,12 +66,28 @@ def deal(unit: Array, ends: list[int], rng: np.random.Generator) -> list[Array]:
     return np.split(np.argsort(place, kind="stable"), cuts)
 
 
+def fingerprints(x: Array, y: Array) -> Array:
+    """A number for each row, equal for rows with the same input and class."""
+    rows = (row.tobytes() + label.tobytes() for row, label in zip(x, y, strict=True))
+    return np.array([int.from_bytes(hashlib.blake2b(row, digest_size=7).digest()) for row in rows], np.int64)
+
+
+def intersect(
+    first: Sequence[str], first_codes: Array, second: Sequence[str], second_codes: Array
+) -> tuple[Sequence[str], Array]:
+    """The groups that two attributes form together, and each row's index among them."""
+    known = (first_codes != UNKNOWN) & (second_codes != UNKNOWN)
+    groups = [f"{a}+{b}" for a in first for b in second]
+    return groups, np.where(known, first_codes * len(second) + second_codes, UNKNOWN)
+
+
 @dataclass(frozen=True)
 class Dataset:
     """The model learns from `training`, defenses from `tuning`; `evaluation` is only ever scored.
 
     `positive` indexes the class whose rate is compared between groups, if one was singled out.
-    `private` maps each attribute to its values.
+    `private` maps each attribute to its values. `decode` turns inputs back into what a model that was
+    given raw data takes.
     """
 
     space: Space
@@ -75,3 +98,4 @@ class Dataset:
     training: Rows
     tuning: Rows
     evaluation: Rows
+    decode: Callable[[Array], Any] | None = None

@@ -19,12 +19,17 @@ class Column(Record):
     categories: tuple[str, ...] | None = None
     fill: float = 0.0  # stands in for a missing number
     marks_missing: bool = False  # a number that is followed by a 0/1 feature saying it was missing
+    indexed: bool = False  # categories too many for a feature each: one feature holds the index
 
     @property
     def features(self) -> list[str]:
-        if self.categories is not None:
+        if self.categories is not None and not self.indexed:
             return [f"{self.name}={category}" for category in self.categories]
         return [self.name, f"{self.name}=(missing)"] if self.marks_missing else [self.name]
+
+
+def number_features(columns: tuple[Column, ...]) -> Array:
+    return np.array([c.categories is None and i == 0 for c in columns for i in range(len(c.features))])
 
 
 class Space(Record):
@@ -33,6 +38,9 @@ class Space(Record):
     `shape` is (features,) for a table and (channels, height, width) for an image. `center` and
     `scale` hold one value per flattened feature: the training mean, and the unit in which noise is
     sized. That unit is the standard deviation for a number, and 1 for a pixel or a 0/1 feature.
+
+    `raw` marks a table for a model that takes the columns as they are. Its categories cannot be mixed
+    or blurred: their `center` is the commonest one, and they take no noise.
     """
 
     kind: Literal["table", "image", "array"]
@@ -40,6 +48,7 @@ class Space(Record):
     center: tuple[float, ...]
     scale: tuple[float, ...]
     columns: tuple[Column, ...] = ()
+    raw: bool = False
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
@@ -58,6 +67,11 @@ class Space(Record):
     def features(self) -> list[str]:
         """The names of a table's features."""
         return [feature for column in self.columns for feature in column.features]
+
+    @property
+    def is_number(self) -> Array:
+        """For each of a table's features, whether it is a quantity."""
+        return number_features(self.columns)
 
     @property
     def parts(self) -> Array:

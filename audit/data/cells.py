@@ -51,10 +51,10 @@ def holds_numbers(column: pd.Series) -> bool:
     return bool(len(parsed) + formatted.sum() > MOSTLY * (len(parsed) + other.sum()))
 
 
-def numbers(column: pd.Series) -> Array:
+def numbers(column: pd.Series, largest: float = LARGEST) -> Array:
     """The column as float64, with NaN where a number is missing."""
     values, other, _ = _parse(column)
-    bad = other | (np.abs(values) > LARGEST)
+    bad = other | (np.abs(values) > largest)
     if bad.any():
         first = int(bad.argmax())
         raise InputError(

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from audit.core.errors import InputError, Problems, listed
 from audit.core.names import find_column, plain
-from audit.core.rows import Dataset, Rows
-from audit.core.space import Space
-from audit.data import encoding, labels, splits
+from audit.core.rows import Dataset, Rows, fingerprints
+from audit.core.space import Array, Space
+from audit.data import encoding, labels, raw, splits
 from audit.data.source import Source
 
 
@@ -53,14 +54,27 @@ class Roles:
         return Roles(target, self.positive, private, bands, ignore, unit, split_column)
 
 
+@dataclass(frozen=True)
+class Wants:
+    """What the model asks of its data.
+
+    `as_is`: raw columns, not features. `inputs`: the columns that a fitted model names. `holdout`: it
+    was trained elsewhere, so no split may be invented.
+    """
+
+    image_size: int | None = None
+    as_is: bool = False
+    inputs: tuple[str, ...] | None = None
+    holdout: bool = False
+
+
 def prepare(
     source: Source,
     holdout: Source | None,
     roles: Roles,
     *,
     space: Space | None = None,
-    image_size: int | None = None,
-    needs_holdout: bool = False,
+    wants: Wants = Wants(),
     rng: np.random.Generator,
     warn: Callable[[str], None],
 ) -> Dataset:
@@ -68,6 +82,8 @@ def prepare(
     roles = roles.resolved(list(source.columns.columns), has_holdout=holdout is not None)
     others = {roles.target, roles.unit, roles.split_column, *roles.ignore}
     inputs = [name for name in source.columns.columns if name not in others] if source.x is None else []
+    if wants.inputs is not None and source.x is None:
+        inputs = [find_column(name, source.columns.columns, "model input") for name in wants.inputs]
     held_out = None
     if holdout is not None:
         held_out = np.repeat([False, True], [len(source), len(holdout)])
@@ -75,7 +91,7 @@ def prepare(
         source = source.followed_by(holdout, list(dict.fromkeys(needed)))
     elif roles.split_column:
         held_out = splits.held_out_by(source.columns[roles.split_column])
-    elif needs_holdout:
+    elif wants.holdout:
         raise InputError(
             "This model was trained elsewhere. Give a holdout or a split column, to say what it never saw."
         )
@@ -91,21 +107,40 @@ def prepare(
     positive = labels.positive_class(classes, roles.positive, required=bool(roles.private))
     groups = {n: labels.groups_of(table[n], roles.bands.get(n), training, warn) for n in roles.private}
 
+    given = Source(table[inputs], source.x, source.untyped)
+    if wants.as_is:
+        given = Source(raw.typed(given), source.x)
     if space is not None:
+        if space.raw != (wants.as_is and source.x is None):
+            raise InputError("The saved defense and the model disagree on whether to take raw columns.")
         covered = {plain(column.name) for column in space.columns}
         if left := [name for name in inputs if plain(name) not in covered]:
             warn(f"The saved defense does not cover {listed(left)}, so these columns were not inputs.")
     elif source.x is None:
-        space = encoding.table_space(table[inputs], training, warn)
+        space = encoding.table_space(given.columns, training, warn, as_is=wants.as_is)
     else:
-        space = encoding.array_space(source.x, training, image_size, warn)
-    x = encoding.encode(Source(table[inputs], source.x), space)
+        space = encoding.array_space(source.x, training, wants.image_size, warn)
+    x = encoding.encode(given, space)
     for warning in encoding.unfamiliar(x[evaluation], space):
         warn(warning)
-    if held_out is not None and splits.repeats_training_rows(x, training, evaluation):
+    if held_out is not None and splits.repeats_training_rows(fingerprints(x, y), training, evaluation):
         warn("Many holdout rows are copies of training rows, so the figures do not describe new people.")
-    rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit)
+    rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit, np.arange(len(y)))
     private = {name: values for name, (values, _) in groups.items()}
+    parts = rows[training], rows[tuning], rows[evaluation]
     return Dataset(
-        space, roles.target, classes, positive, private, rows[training], rows[tuning], rows[evaluation]
+        space,
+        roles.target,
+        classes,
+        positive,
+        private,
+        *parts,
+        _decoder(given, space) if wants.as_is else None,
     )
+
+
+def _decoder(given: Source, space: Space) -> Callable[[Array], Any]:
+    if given.x is None:
+        return raw.Decoder.like(given, space)
+    # Shadows must compute in the precision that the model did.
+    return np.asarray if given.x.dtype == np.float32 else raw.widened

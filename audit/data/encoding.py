@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
-from audit.core.space import Array, Column, Space
-from audit.data import cells
+from audit.core.space import Array, Column, Space, number_features
+from audit.data import cells, raw
 from audit.data.source import Source
 
 # Rarer categories get no feature. That also keeps names and other identifiers out of a saved defense.
@@ -17,26 +17,45 @@ MOST_FEATURES = 50_000
 SMALLEST_IMAGE = 8
 
 
-def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None]) -> Space:
-    described = (_describe(table[name], training, warn) for name in table.columns)
+def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None], *, as_is: bool) -> Space:
+    """`as_is` is for a model that takes raw columns."""
+    described = (
+        raw.describe(table[name], training) if as_is else _describe(table[name], training, warn)
+        for name in table.columns
+    )
     columns = tuple(column for column in described if column.features)
     if not columns:
         raise InputError("No column is left to be the model's input.")
     _check_size(sum(len(column.features) for column in columns))
-    x = _encode_table(table.iloc[training], columns)
-    is_number = [c.categories is None and i == 0 for c in columns for i in range(len(c.features))]
-    return _standardised("table", x, np.array(is_number), columns)
+    for column in columns:
+        if column.indexed:
+            warn(
+                f"Column '{column.name}' is text with over {raw.MOST_ONE_HOT} values. It is released whole, "
+                "but attackers get only a code for it, so what it leaks was not properly tested."
+            )
+        if column.categories is None and _too_long(cells.numbers(table[column.name].iloc[training])):
+            warn(
+                f"Column '{column.name}' holds whole numbers too long for the model, which gets about 7 "
+                "digits. What their last digits would leak was not tested."
+            )
+    is_number = number_features(columns)
+    space = _standardised("table", _encode_table(table.iloc[training], columns, as_is), is_number, columns)
+    if not as_is:
+        return space
+    commonest = [i == 0 and not c.indexed for c in columns for i in range(len(c.features))]
+    center = np.where(is_number, space.center, commonest)
+    return space.model_copy(update={"raw": True, "center": tuple(center.tolist())})
+
+
+def _too_long(values: Array) -> bool:
+    known = values[~np.isnan(values)]
+    return bool((known % 1 == 0).all() and (known.astype(np.float32) != known).any())
 
 
 def _describe(column: pd.Series, training: Array, warn: Callable[[str], None]) -> Column:
     if cells.holds_numbers(column):
         values = cells.numbers(column)[training]
         known = values[~np.isnan(values)]
-        if (known % 1 == 0).all() and (known.astype(np.float32) != known).any():
-            warn(
-                f"Column '{column.name}' holds whole numbers too long for the model, which gets about 7 "
-                "digits. What their last digits would leak was not tested."
-            )
         fill = float(known.mean()) if len(known) else 0.0
         return Column(name=column.name, fill=fill, marks_missing=len(known) < len(values))
     counts = cells.labels(column).iloc[training].value_counts(sort=False)
@@ -96,7 +115,8 @@ def encode(source: Source, space: Space) -> Array:
         wanted = "a table" if space.kind == "table" else "an .npz with an array 'x'"
         raise InputError(f"The defense was fitted on {wanted}, and needs the same here.")
     if source.x is None:
-        return _encode_table(source.select([c.name for c in space.columns], "input column"), space.columns)
+        table = source.select([column.name for column in space.columns], "input column")
+        return _encode_table(table, space.columns, space.raw)
     if space.kind == "image":
         return _encode_images(source.x, space.shape)
     if source.x.shape[1:] != space.shape:
@@ -104,7 +124,7 @@ def encode(source: Source, space: Space) -> Array:
     return _finite(source.x)
 
 
-def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...]) -> Array:
+def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...], as_is: bool) -> Array:
     blocks = []
     for column in columns:
         if column.categories is None:
@@ -112,6 +132,9 @@ def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...]) -> Array:
             blocks.append(np.where(np.isnan(values), column.fill, values).astype(np.float32))
             if column.marks_missing:
                 blocks.append(np.isnan(values))
+        elif as_is:
+            place = pd.Index(column.categories).get_indexer(raw.spelt(table[column.name]))
+            blocks.append(place if column.indexed else place[:, None] == np.arange(len(column.categories)))
         else:
             known = pd.Index([cells.label_key(category) for category in column.categories])
             codes, distinct = pd.factorize(cells.labels(table[column.name]))
@@ -125,6 +148,8 @@ def unfamiliar(x: Array, space: Space) -> list[str]:
     warnings, parts, center = [], space.parts, np.array(space.center)
     for index, column in enumerate(space.columns):
         share, usual = (1 - values[..., parts == index].sum(axis=-1).mean() for values in (x, center))
+        if column.indexed:
+            share, usual = np.mean(x[:, parts == index] < 0), 0
         if column.categories is not None and share > 2 * usual + 0.02:
             warnings.append(
                 f"In {share:.0%} of the new rows, '{column.name}' has a value that the training rows lack. "

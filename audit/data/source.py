@@ -24,17 +24,16 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 class Source:
     """Named columns, indexed by where each row came from.
 
-    Where `x` is given it is the whole input, and the columns are only labels.
+    Where `x` is given it is the whole input, and the columns are only labels. `untyped` says that
+    the cells are a file's strings, which may spell numbers.
     """
 
     columns: pd.DataFrame
     x: Array | None = None
+    untyped: bool = False
 
     def __len__(self) -> int:
         return len(self.columns)
-
-    def __getitem__(self, index: Array) -> "Source":
-        return Source(self.columns.iloc[index], None if self.x is None else self.x[index])
 
     def followed_by(self, holdout: "Source", needed: list[str]) -> "Source":
         """These rows and then the holdout's, in the `needed` columns."""
@@ -43,7 +42,7 @@ class Source:
             raise InputError("The data and the holdout must both be tables, or arrays of one shape and type.")
         columns = pd.concat([self.columns[needed], holdout.select(needed, "holdout column")])
         if self.x is None or holdout.x is None:
-            return Source(columns)
+            return Source(columns, untyped=self.untyped or holdout.untyped)
         return Source(columns, np.concatenate([self.x, holdout.x]))
 
     def select(self, names: list[str], kind: str) -> pd.DataFrame:
@@ -68,7 +67,7 @@ def read_source(given: object) -> Source:
         raise InputError(f"Data must be a path, a DataFrame or a dict of arrays, not {type(given).__name__}.")
     path = Path(given)
     if path.suffix.lower() in TABLE_SUFFIXES:
-        return Source(read_table(path))
+        return Source(read_table(path), untyped=True)
     if path.suffix.lower() == ".npz":
         return _from_arrays(_read_npz(path), str(path))
     raise InputError(f"Cannot read {path}: its name must end in {listed(TABLE_SUFFIXES)} or .npz.")

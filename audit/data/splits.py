@@ -54,8 +54,8 @@ def split(unit: Array, held_out: Array | None, rng: np.random.Generator) -> list
     return parts
 
 
-def repeats_training_rows(x: Array, training: Array, evaluation: Array) -> bool:
+def repeats_training_rows(fingerprints: Array, training: Array, evaluation: Array) -> bool:
     """Whether evaluation rows match a training row far more often than training rows match each other."""
-    keys = pd.Series([hash(row.tobytes()) for row in x])
+    keys = pd.Series(fingerprints)
     seen = keys.iloc[training]
     return bool(keys.iloc[evaluation].isin(seen).mean() > seen.duplicated(keep=False).mean() + 0.2)

@@ -13,7 +13,6 @@ import pandas as pd
 from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
 from audit.core.names import plain
-from audit.core.space import Array
 
 SEPARATORS = ",;\t|"
 LINES_SAMPLED = 200
@@ -101,8 +100,13 @@ def with_distinct_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
     return table
 
 
-def write_table(path: Path, header: list[str], values: Array) -> None:
-    # A spreadsheet would run a name that starts like a formula.
-    names = [f"'{name}" if name.startswith(("=", "+", "-", "@")) else name for name in header]
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    def inert(cell: object) -> object:
+        """A spreadsheet would run text that starts like a formula."""
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
+
+    text = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    write_atomically(path, pd.DataFrame(values, columns=names).to_csv(index=False, sep=separator).encode())
+    write_atomically(
+        path, table.assign(**text).rename(columns=inert).to_csv(index=False, sep=separator).encode()
+    )

@@ -38,12 +38,14 @@ def run(
     out: str | Path | None = None,
     save_defenses: bool = False,
     examples: bool = False,
+    per_record: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Audit a model behind each defense. The arguments are the options of `audit run`.
 
     `data` and `holdout` also take a DataFrame, or a dict of arrays laid out like an `.npz`. `model`
-    also takes a trained `nn.Module`, which needs a holdout. Plugins can be passed as objects. Files
+    also takes a scikit-learn classifier or pipeline, or a trained `nn.Module`; one that is
+    already fitted needs a holdout. Plugins can be passed as objects. Files
     are written only if `out` names a folder. `progress` is called with each task's title, the number
     of tasks done and their expected total.
 
@@ -56,13 +58,17 @@ def run(
         raise InputError(explain(error, "The option ")) from error
     if out is not None:
         check_writable(Path(out))
-    elif save_defenses or examples:
-        raise InputError("save_defenses and examples write files, so they need a folder: pass out=.")
+    elif save_defenses or examples or per_record:
+        raise InputError("save_defenses, examples and per_record write files, so pass a folder as out=.")
     warnings: list[str] = []
     plan = make_plan(request, warnings.append)
     if save_defenses:
         check_can_save(plan)
+    if per_record and not any(attack.writes_records for attack in plan.attacks):
+        raise InputError("--per-record writes each row's membership risk, so it needs --attack membership.")
     outcome = execute(plan, warnings, progress or (lambda title, done, total: None))
     if out is not None:
-        write_outputs(outcome, plan, Path(out), save_defenses=save_defenses, examples=examples)
+        write_outputs(
+            outcome, plan, Path(out), save_defenses=save_defenses, examples=examples, per_record=per_record
+        )
     return outcome.result

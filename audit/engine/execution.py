@@ -2,16 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
 from audit.core.measurement import Measurement
 from audit.core.plugins import Check, Context, DefendedSystem
 from audit.core.randomness import stream
 from audit.core.result import (
-    SCHEMA,
     AuditedAttack,
     AuditedCheck,
     AuditedData,
@@ -20,22 +16,22 @@ from audit.core.result import (
     Split,
     Tasks,
 )
+from audit.core.space import Array
 from audit.engine.pictures import channel_chart
 from audit.engine.plan import Plan, describe
+from audit.engine.provenance import stamp
 from audit.engine.systems import Fitted, fit_systems, needs_match
-from audit.models.recipes import Recipe
 from audit.stats.intervals import count_people
 
 Progress = Callable[[str, int, int], None]
 """Told what is starting, how many tasks are done, and about how many there are."""
-
-LIBRARIES = ("privacy-audit", "torch", "scikit-learn", "numpy", "scipy", "pandas")
 
 
 @dataclass(frozen=True)
 class Outcome:
     result: Result
     systems: list[Fitted]
+    records: dict[str, Array]  # figures for single rows, which never enter the result
 
 
 def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
@@ -50,20 +46,28 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         started += 1
 
     begin("Training the model")
-    model = (
-        plan.model.train(data, stream(request.seed, "model"))
-        if isinstance(plan.model, Recipe)
-        else plan.model
-    )
+    model = plan.obtain_model(stream(request.seed, "model"))
     systems = fit_systems(plan, model, begin)
 
     measurements: list[Measurement] = []
     charts: list[dict[str, Any]] = []
     shared: dict[Any, Any] = {}
+    records: dict[str, Array] = {}
+
+    def record(origin: Array, columns: dict[str, Array]) -> None:
+        records.update(origin=origin, **columns)
+
     for fitted in systems:
         system, notes = DefendedSystem(model, fitted.defense), list[dict[str, Any]]()
         context = Context(
-            data, request.min_group_size, len(systems), warnings.append, notes.append, request.seed, shared
+            data,
+            request.min_group_size,
+            len(systems),
+            warnings.append,
+            notes.append,
+            record,
+            request.seed,
+            shared,
         )
         if system.gaussian_channel is not None and fitted.record.name != "none":
             notes.append(channel_chart(system.gaussian_channel, data.space))
@@ -75,18 +79,16 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
                     measurements.append(figure.named(figure.name, **labels))
         charts += [fitted.labels | note for note in notes]
 
-    audited = _audited_data(plan)
+    audited, model_sha256 = _audited_data(plan), model.sha256()
     for fitted in systems:
-        warnings += _doubts_about_saved(fitted, model.sha256(), audited.splits["tuning"].sha256)
+        warnings += _doubts_about_saved(fitted, model_sha256, audited.splits["tuning"].sha256)
     result = Result(
-        schema=SCHEMA,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        **stamp(),
         command=request.command(),
         options=request.record(),
         seed=request.seed,
-        versions={"python": python_version()} | {name: version(name) for name in LIBRARIES},
         data=audited,
-        model=AuditedModel(name=str(request.record()["model"]), sha256=model.sha256()),
+        model=AuditedModel(name=str(request.record()["model"]), sha256=model_sha256),
         defenses=[fitted.record for fitted in systems],
         attacks=[
             AuditedAttack(**dict(_audited_check(attack)), threat=attack.threat) for attack in plan.attacks
@@ -98,7 +100,7 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         definitions={name: meaning for check in checks for name, meaning in check.definitions.items()},
         measurements=measurements,
     )
-    return Outcome(result, systems)
+    return Outcome(result, systems, records)
 
 
 def _audited_check(check: Check) -> AuditedCheck:

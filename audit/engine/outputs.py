@@ -3,17 +3,25 @@
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from audit.core.errors import InputError
+from audit.core.examples import Examples
 from audit.core.files import write_atomically
 from audit.core.plugins import Defense
 from audit.core.randomness import stream
-from audit.core.result import AuditedPlugin
+from audit.core.result import AuditedPlugin, Result
+from audit.core.space import Array
+from audit.data.tables import write_table
 from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
 from audit.engine.saved import save_defense
 from audit.reports.page import render
+
+PER_RECORD = "per-record.csv"
 
 
 def check_can_save(plan: Plan) -> None:
@@ -27,18 +35,40 @@ def check_can_save(plan: Plan) -> None:
             )
 
 
-def write_outputs(outcome: Outcome, plan: Plan, out: Path, *, save_defenses: bool, examples: bool) -> None:
-    outcome.result.save(out / "result.json")
-    shown = (
-        draw_examples(outcome.systems, plan.data, stream(plan.request.seed, "examples")) if examples else None
-    )
-    write_atomically(out / "report.html", render(outcome.result, shown).encode())
+def write_result(
+    result: Result, out: Path, examples: Examples | None = None, *, per_record: bool = False
+) -> None:
+    result.save(out / "result.json")
+    write_atomically(out / "report.html", render(result, examples, per_record=per_record).encode())
+    (out / PER_RECORD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+
+
+def write_outputs(
+    outcome: Outcome, plan: Plan, out: Path, *, save_defenses: bool, examples: bool, per_record: bool
+) -> None:
+    rng = stream(plan.request.seed, "examples")
+    shown = draw_examples(outcome.systems, plan.data, rng) if examples else None
+    per_record = per_record and bool(outcome.records)
+    write_result(outcome.result, out, shown, per_record=per_record)
+    if per_record:
+        write_table(out / PER_RECORD, _per_record_table(outcome.records, plan))
     if save_defenses:
         _save_subjects(outcome, plan, out / "defenses")
 
 
+def _per_record_table(records: dict[str, Array], plan: Plan) -> pd.DataFrame:
+    """Rows are numbered from 0 within the data or the holdout, in the order that they were given."""
+    table = pd.DataFrame(records).sort_values("origin")
+    origin, first_held_out = table.pop("origin"), len(plan.data.training)
+    held_out = (origin >= first_held_out) & (plan.request.holdout is not None)
+    table.insert(0, "source", np.where(held_out, "holdout", "data"))
+    table.insert(1, "row", origin - held_out * first_held_out)
+    return table
+
+
 def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
     """Each goes to NAME, or to NAME-2 and so on. A defense that was loaded is left where it is."""
+    assert outcome.result.model is not None
     taken = {system.saved.folder.resolve() for system in outcome.systems if system.saved}
     for system in outcome.systems:
         if system.record.role != "subject" or system.saved:

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from audit.core.errors import InputError, Problems, listed, unknown
 from audit.core.names import plain
-from audit.core.plugins import Attack, Check, Defense, Metric, Plugin
+from audit.core.plugins import Attack, Check, Defense, Metric, Model, Plugin
 from audit.core.randomness import stream
 from audit.core.result import AuditedPlugin
 from audit.core.rows import Dataset
 from audit.core.space import Space
 from audit.data.bundled import BUNDLED
-from audit.data.dataset import Roles, prepare
+from audit.data.dataset import Roles, Wants, prepare
 from audit.data.encoding import holds_images
 from audit.data.source import Source, read_source
+from audit.engine.own_model import OwnModel
 from audit.engine.registry import (
     ATTACKS,
     DEFENSES,
@@ -30,9 +34,6 @@ from audit.engine.request import Request
 from audit.engine.saved import SavedDefense, load_defense
 from audit.models.recipes import RECIPES, LeNet, Mlp, Recipe
 
-if TYPE_CHECKING:
-    from audit.models.torch_model import TorchModel
-
 ALWAYS_MEASURED = ("utility", "fairness")
 
 
@@ -41,7 +42,7 @@ class Plan:
     request: Request  # with the defaults of its data set filled in
     data: Dataset
     credit: str | None
-    model: "Recipe | TorchModel"
+    obtain_model: Callable[[np.random.Generator], Model]
     subjects: list[Defense | SavedDefense]
     attacks: list[Attack]
     metrics: list[Metric]
@@ -70,7 +71,7 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
 
     subjects = each(request.defense or ("none",), _defense)
     attacks, chosen = each(request.attack, ATTACKS.create), each(request.metric, METRICS.create)
-    named_recipe = each((request.model,) if isinstance(request.model, str) else (), _recipe)
+    named = each(() if request.model is None else (request.model,), _model)
     credit = None
     with problems:
         request, source, credit = _read_data(request)
@@ -78,27 +79,32 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     standard = [METRICS.create(name) for name in ALWAYS_MEASURED if name not in (m.name for m in chosen)]
     metrics = standard + chosen
 
-    recipe, space = next(iter(named_recipe), None), _saved_space(subjects)
-    if request.model is None:
-        recipe = _default_recipe(source, space)
-        request = request.model_copy(update={"model": recipe.name})
+    space = _saved_space(subjects)
+    model = named[0] if named else _default_recipe(source, space)
+    if not named:
+        request = request.model_copy(update={"model": model.name})
     data = prepare(
         source,
         None if request.holdout is None else read_source(request.holdout),
         Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__}),
         space=space,
-        image_size=recipe and recipe.image_size,
-        needs_holdout=recipe is None,
+        wants=Wants(model.image_size) if isinstance(model, Recipe) else model.wants,
         rng=stream(request.seed, "split"),
         warn=warn,
     )
-    for plugin in (recipe, *subjects, *attacks, *metrics):
+    for plugin in (model, *subjects, *attacks, *metrics):
         if isinstance(plugin, Plugin):
             with problems:
                 plugin.check(data)
     _check_combination(subjects, attacks + metrics, problems)
+    for subject in subjects:
+        if isinstance(subject, Defense) and subject.needs_gradients and not model.has_gradients:
+            problems.add(
+                f"The defense '{subject.name}' needs gradients: use mlp, lenet, linear or a torch module."
+            )
     problems.raise_any()
-    return Plan(request, data, credit, recipe or _adapted(request.model, data), subjects, attacks, metrics)
+    obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
+    return Plan(request, data, credit, obtain_model, subjects, attacks, metrics)
 
 
 def _defense(given: object) -> Defense | SavedDefense:
@@ -110,7 +116,9 @@ def _defense(given: object) -> Defense | SavedDefense:
     return load_defense(given) if isinstance(given, Path) else DEFENSES.create(given)
 
 
-def _recipe(given: str) -> Recipe:
+def _model(given: object) -> Recipe | OwnModel:
+    if not isinstance(given, str):
+        return OwnModel(given)
     name, _, options = given.partition(":")
     if name not in RECIPES:
         raise unknown("model", name, RECIPES)
@@ -120,12 +128,6 @@ def _recipe(given: str) -> Recipe:
 def _default_recipe(source: Source, saved: Space | None) -> Recipe:
     resizable = saved is None or saved.shape[1:] == (LeNet.image_size,) * 2
     return LeNet() if source.x is not None and holds_images(source.x) and resizable else Mlp()
-
-
-def _adapted(module: object, data: Dataset) -> "TorchModel":
-    from audit.models.torch_model import adapt
-
-    return adapt(module, data)
 
 
 def _read_data(request: Request) -> tuple[Request, Source, str | None]:

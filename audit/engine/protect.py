@@ -12,6 +12,7 @@ from audit.core.files import write_atomically
 from audit.core.plugins import checked_release
 from audit.core.space import Array
 from audit.data.encoding import as_stored, encode, unfamiliar
+from audit.data.raw import Decoder
 from audit.data.source import TABLE_SUFFIXES, read_source
 from audit.data.tables import write_table
 from audit.engine.saved import load_defense
@@ -21,7 +22,7 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     """Release `data` through the defense saved in the folder `defense`, and write it to `out` if given.
 
     `data` is a path, a DataFrame, an array of inputs or a dict with one named `x`. A table comes back
-    as a DataFrame of the model's features, and anything else as an array. The noise is seeded by the
+    as a DataFrame of what the model takes, and anything else as an array. The noise is seeded by the
     operating system and recorded nowhere, so each call gives another release.
     """
     saved = load_defense(Path(defense))
@@ -39,10 +40,13 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     for warning in unfamiliar(x, space):
         warnings.warn(warning, stacklevel=2)
     z = as_stored(checked_release(saved.fitted, x, np.random.default_rng()), space)
+    released = z
+    if space.kind == "table":
+        released = Decoder.like(source, space)(z) if space.raw else pd.DataFrame(z, columns=space.features)
     if out is not None and Path(out).suffix.lower() == ".npz":
         buffer = io.BytesIO()
         np.savez(buffer, x=z)
         write_atomically(Path(out), buffer.getvalue())
     elif out is not None:
-        write_table(Path(out), space.features, z)
-    return pd.DataFrame(z, columns=space.features) if space.kind == "table" else z
+        write_table(Path(out), released)
+    return released

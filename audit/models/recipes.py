@@ -1,87 +1,55 @@
-"""Models that the audit trains itself."""
+"""Models that the audit trains itself. Their libraries load only when one is trained."""
 
 from abc import ABC, abstractmethod
-from itertools import islice, pairwise
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
-import torch
 from pydantic import BeforeValidator, Field, PositiveInt
-from torch import Tensor, nn
 
 from audit.core.errors import InputError
-from audit.core.plugins import Plugin, split_list
+from audit.core.plugins import Model, Plugin, split_list
 from audit.core.rows import Dataset
-from audit.core.space import Space
-from audit.models.torch_model import TorchModel
-from audit.models.training import batches, seeded
+
+if TYPE_CHECKING:
+    from audit.models.networks import Schedule
 
 BATCH = 128
+STEPS = Field(None, description=f"Training steps of {BATCH} rows. Default: set by the data.")
 
 
 class Recipe(Plugin, ABC):
     image_size: ClassVar[int | None] = None  # images are resized to this before any defense sees them
-    learning_rate: ClassVar[float]
-    weight_decay: ClassVar[float]
-
-    steps: PositiveInt | None = Field(
-        None, description="Training steps of 128 rows. Default: set by the data."
-    )
+    has_gradients: ClassVar[bool] = True
 
     @abstractmethod
-    def build(self, space: Space, classes: int) -> nn.Module: ...
-
-    @abstractmethod
-    def default_steps(self, rows: int) -> int: ...
-
-    def train(self, data: Dataset, rng: np.random.Generator) -> TorchModel:
-        x, y = torch.from_numpy(data.training.x), torch.from_numpy(data.training.y)
-        steps = self.steps or self.default_steps(len(y))
-        with seeded(rng):
-            network = self.build(data.space, len(data.classes))
-            optimizer = torch.optim.AdamW(network.parameters(), weight_decay=self.weight_decay, fused=True)
-            schedule = torch.optim.lr_scheduler.OneCycleLR(
-                optimizer, self.learning_rate, total_steps=steps + 1
-            )
-            for batch in islice(batches(len(y), BATCH, rng), steps):
-                optimizer.zero_grad()
-                nn.functional.cross_entropy(network(x[batch]), y[batch]).backward()
-                optimizer.step()
-                schedule.step()
-        return TorchModel(network)
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model: ...
 
 
-class Standardise(nn.Module):
-    center: Tensor
-    scale: Tensor
+def _schedule(
+    steps: int | None, rows: int, *, epochs: int, most_steps: int, learning_rate: float
+) -> "Schedule":
+    from audit.models.networks import Schedule
 
-    def __init__(self, space: Space) -> None:
-        super().__init__()
-        self.register_buffer("center", torch.tensor(space.center))
-        self.register_buffer("scale", torch.tensor(space.scale))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (x.flatten(1) - self.center) / self.scale
+    return Schedule(steps or int(np.clip(epochs * rows / BATCH, 200, most_steps)), BATCH, learning_rate)
 
 
 class Mlp(Recipe):
     """A fully connected network on standardised inputs. The default for tables and arrays."""
 
     name = "mlp"
-    learning_rate = 3e-3
-    weight_decay = 0.05
 
+    steps: PositiveInt | None = STEPS
     hidden: Annotated[tuple[Annotated[int, Field(gt=0, le=8192)], ...], BeforeValidator(split_list)] = Field(
         (128, 64), description="The width of each hidden layer."
     )
 
-    def build(self, space: Space, classes: int) -> nn.Module:
-        widths = [space.size, *self.hidden]
-        layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU())]
-        return nn.Sequential(Standardise(space), *layers, nn.Linear(widths[-1], classes))
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from audit.models.networks import NetworkTrainer, mlp
 
-    def default_steps(self, rows: int) -> int:
-        return int(np.clip(6 * rows / BATCH, 200, 10_000))
+        schedule = _schedule(self.steps, len(data.training), epochs=6, most_steps=10_000, learning_rate=3e-3)
+        return NetworkTrainer(lambda: mlp(data.space, self.hidden, len(data.classes)), schedule).model(
+            data.training, rng
+        )
 
 
 class LeNet(Recipe):
@@ -89,8 +57,8 @@ class LeNet(Recipe):
 
     name = "lenet"
     image_size = 32
-    learning_rate = 5e-3
-    weight_decay = 0.05
+
+    steps: PositiveInt | None = STEPS
 
     def check(self, data: Dataset) -> None:
         if data.space.kind != "image":
@@ -101,22 +69,49 @@ class LeNet(Recipe):
         if data.space.shape[1:] != (32, 32):
             raise InputError("The recipe lenet takes 32 x 32 images, and the saved defense has another size.")
 
-    def build(self, space: Space, classes: int) -> nn.Module:
-        network = nn.Sequential(
-            *(nn.Conv2d(space.shape[0], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
-            *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
-            *(
-                nn.Flatten(),
-                nn.Linear(400, 120),
-                nn.ReLU(),
-            ),  # the third 5 x 5 convolution covers its whole input
-            *(nn.Linear(120, 84), nn.ReLU()),
-            nn.Linear(84, classes),
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from audit.models.networks import NetworkTrainer, lenet
+
+        schedule = _schedule(self.steps, len(data.training), epochs=20, most_steps=4000, learning_rate=5e-3)
+        return NetworkTrainer(lambda: lenet(data.space, len(data.classes)), schedule).model(
+            data.training, rng
         )
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def default_steps(self, rows: int) -> int:
-        return int(np.clip(20 * rows / BATCH, 200, 4000))
 
 
-RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (LeNet, Mlp)}
+def _fit_estimator(estimator: Any, data: Dataset, rng: np.random.Generator) -> Any:
+    from audit.models.estimator import EstimatorTrainer
+
+    return EstimatorTrainer(estimator, np.arange(len(data.classes))).model(data.training, rng)
+
+
+class Forest(Recipe):
+    """scikit-learn's random forest, grown in full."""
+
+    name = "forest"
+    has_gradients = False
+
+    trees: int = Field(100, gt=0, le=10_000, description="The number of trees.")
+
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return _fit_estimator(RandomForestClassifier(self.trees), data, rng)
+
+
+class Linear(Recipe):
+    """scikit-learn's logistic regression on standardised inputs."""
+
+    name = "linear"
+
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        from audit.models.estimator import LinearModel
+
+        fitted = _fit_estimator(make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)), data, rng)
+        return LinearModel(fitted.estimator, fitted.retrain, data.training.x)
+
+
+RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Forest, LeNet, Linear, Mlp)}

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from audit.core.errors import InputError
+from audit.core.plugins import Trainer
 from audit.core.rows import Dataset
 from audit.core.space import Array
 
@@ -17,7 +18,10 @@ VALUES_PER_BATCH = 500_000
 class TorchModel:
     """Works on a copy in evaluation mode, so the caller's module keeps its mode and buffers."""
 
-    def __init__(self, module: nn.Module) -> None:
+    gives_scores = True
+
+    def __init__(self, module: nn.Module, retrain: Trainer | None = None) -> None:
+        self.retrain = retrain
         self._module = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
 
     def logits(self, x: Tensor) -> Tensor:
@@ -43,10 +47,8 @@ def log_probabilities(module: nn.Module, x: Array) -> Array:
     return logits.double().log_softmax(dim=1).numpy()
 
 
-def adapt(module: object, data: Dataset) -> TorchModel:
+def adapt(module: nn.Module, data: Dataset) -> TorchModel:
     """A user's module, once it is seen to map these inputs to one logit for each class."""
-    if not isinstance(module, nn.Module):
-        raise InputError(f"The model must be a recipe's name or a torch module, not {type(module).__name__}.")
     if any(len(column.features) != 1 or column.categories for column in data.space.columns):
         raise InputError(
             "A torch module needs complete numeric inputs. Encode the table, and pass it as 'x'."

@@ -18,6 +18,10 @@ class Statistic:
     value: float
     influence: Array
 
+    @classmethod
+    def mean(cls, parts: Sequence["Statistic"]) -> "Statistic":
+        return cls(float(np.mean([p.value for p in parts])), np.mean([p.influence for p in parts], axis=0))
+
     def estimate(self, truth: Array, unit: Array, classes: Sequence[int]) -> Estimate:
         sizes = np.array(
             [min(count_people(unit[truth == c]), count_people(unit[truth != c])) for c in classes]
@@ -42,23 +46,20 @@ def _share_below(scores: Array, others: Array) -> Array:
     return below / (2 * len(others))
 
 
-def auc(log_probabilities: Array, truth: Array, classes: Sequence[int]) -> Statistic:
-    """The mean one-against-rest AUC of `classes`, with DeLong's placement values as the influence.
-
-    Each of `classes` must occur in `truth`, beside some other value.
-    """
-    if np.isnan(log_probabilities).any():
+def auc_of_scores(score: Array, inside: Array) -> Statistic:
+    """How often a row that is `inside` outscores one that is not. The influence is DeLong's placement."""
+    if np.isnan(score).any():
         raise RuntimeError("A classifier returned NaN, which has no rank.")
-    total, influence = 0.0, np.zeros(len(truth))
-    for c in classes:
-        score, inside = log_odds(log_probabilities, c), truth == c
-        wins = _share_below(score[inside], score[~inside])
-        losses = 1 - _share_below(score[~inside], score[inside])
-        value = float(wins.mean())
-        influence[inside] += (wins - value) / len(wins)
-        influence[~inside] += (losses - value) / len(losses)
-        total += value
-    return Statistic(total / len(classes), influence / len(classes))
+    wins = _share_below(score[inside], score[~inside])
+    losses = 1 - _share_below(score[~inside], score[inside])
+    value, influence = float(wins.mean()), np.zeros(len(score))
+    influence[inside], influence[~inside] = (wins - value) / len(wins), (losses - value) / len(losses)
+    return Statistic(value, influence)
+
+
+def auc(log_probabilities: Array, truth: Array, classes: Sequence[int]) -> Statistic:
+    """The mean one-against-rest AUC. Each of `classes` must occur in `truth`, beside some other value."""
+    return Statistic.mean([auc_of_scores(log_odds(log_probabilities, c), truth == c) for c in classes])
 
 
 def null_auc_deviation(truth: Array, classes: Sequence[int]) -> float:

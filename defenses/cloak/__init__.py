@@ -18,6 +18,7 @@ class Cloak(Defense):
 
     name = "cloak"
     strength = "accuracy_loss"
+    needs_gradients = True
     provides = frozenset({"gaussian_channel"})
 
     accuracy_loss: float | None = Field(

@@ -5,7 +5,7 @@ import pytest
 from audit import InputError
 from audit.core.rows import UNKNOWN
 from audit.data.bundled import BUNDLED
-from audit.data.dataset import Roles, prepare
+from audit.data.dataset import Roles, Wants, prepare
 from audit.data.labels import classes_of, groups_of, positive_class
 from audit.data.source import read_source
 
@@ -143,7 +143,7 @@ def test_what_the_encoding_loses_is_pointed_out(loans, squares):
         read_source(squares),
         None,
         Roles("task"),
-        image_size=8,
+        wants=Wants(image_size=8),
         rng=np.random.default_rng(0),
         warn=warnings.append,
     )

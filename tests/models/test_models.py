@@ -35,7 +35,7 @@ def test_a_module_in_train_mode_scores_alike_in_any_batch_and_is_left_untouched(
 
 
 def test_noise_is_scaled_to_the_closed_form(rng, signs):
-    rows = Rows(signs["x"].astype(np.float32), signs["y"], {}, np.arange(2000))
+    rows = Rows(signs["x"].astype(np.float32), signs["y"], {}, np.arange(2000), np.arange(2000))
     unit_noise = audit.GaussianChannel(np.ones(1, bool), np.ones(1), np.zeros(1))
     found = Cost(TorchModel(sign_model()), rows, "accuracy", rng).spend(unit_noise, 0.1)
     assert found.sigma[0] == pytest.approx(1 / stats.norm.ppf(0.9), rel=0.03)
@@ -54,7 +54,7 @@ def test_a_users_module_loses_what_the_closed_form_says(signs):
         (nn.Linear(3, 2), "does not take inputs of shape"),
         (nn.Linear(1, 5), "one logit for each"),
         (nn.Sequential(nn.Linear(1, 2), nn.Softmax(1)), "without its final softmax"),
-        (len, "recipe's name or a torch module"),
+        (len, "or a torch module"),
     ],
 )
 def test_a_module_that_does_not_fit_is_refused(signs, module, message):

@@ -1,0 +1,64 @@
+"""Attribute inference by querying the model with each value that the attribute could have."""
+
+from collections.abc import Iterator
+
+from audit.core.errors import InputError, listed
+from audit.core.measurement import Definition, Measurement
+from audit.core.names import plain
+from audit.core.plugins import Attack, Context, DefendedSystem
+from audit.core.rows import Dataset
+
+
+def queryable(data: Dataset) -> dict[str, int]:
+    """The private attributes that are inputs, each with the index of its column."""
+    columns = {plain(column.name): index for index, column in enumerate(data.space.columns)}
+    return {name: columns[plain(name)] for name in data.private if plain(name) in columns}
+
+
+class AttributeQueryAttack(Attack):
+    """Completes a known record by asking the model about each value of a private attribute."""
+
+    name = "attribute-query"
+    threat = (
+        "The attacker knows a person's other columns and true class. They query the model directly with each "
+        "value that the private attribute could have, and weigh its answers with a prior learned from other "
+        "people. What the prior gives by itself is not the model's doing. What the queries add for training "
+        "rows, and not for others, is."
+    )
+    definitions = {
+        "attribute_query.accuracy": Definition(
+            title="Accuracy of the guess", unit="fraction", worse="higher"
+        ),
+        "attribute_query.gain": Definition(
+            title="Accuracy gained over the prior", unit="fraction", worse="higher"
+        ),
+        "attribute_query.member_gap": Definition(
+            title="Accuracy on members less that on non-members", unit="fraction", worse="higher"
+        ),
+        "attribute_query.control": Definition(
+            title="Accuracy in a control", unit="fraction", worse="neither", kind="descriptive"
+        ),
+    }
+
+    def check(self, data: Dataset) -> None:
+        if not queryable(data):
+            inputs = listed(column.name for column in data.space.columns) or "none, as the data is no table"
+            raise InputError(
+                f"attribute-query needs a --private column that is an input of the model: {inputs}."
+            )
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        from audit.attacks.attribute_query.inference import infer  # loads torch and scikit-learn
+
+        columns = queryable(context.data)
+        if others := [name for name in context.data.private if name not in columns]:
+            context.warn(
+                f"attribute-query did not test {listed(others)}, which the model does not take as input."
+            )
+        # The bare model is queried, so every system has the same answer.
+        yield from context.shared(
+            "attribute-query",
+            lambda: [
+                figure for name, column in columns.items() for figure in infer(name, column, system, context)
+            ],
+        )

@@ -1,0 +1,179 @@
+"""Weighs the model's answer for each candidate value with a prior, and scores the guess."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from audit.core.measurement import Estimate, Measurement
+from audit.core.plugins import FAMILY_LEVEL, Context, DefendedSystem
+from audit.core.rows import UNKNOWN, Rows
+from audit.core.space import Array
+from audit.learners.problem import Problem
+from audit.learners.strongest import strongest
+from audit.stats.intervals import count_people, difference, proportion, variance
+
+MOST_CANDIDATES = 64
+MOST_ROWS = 20_000
+WEIGHTS = (0.25, 0.5, 1, 2, 4, 8, 16)
+PLANTED_SHARE = 0.8  # of the mistakes that the prior leaves, which a memorising model must put right
+
+Oracle = Callable[[Array, Rows], Array]
+"""Maps the completed inputs of some rows to the log-probability of each row's true class."""
+
+
+@dataclass(frozen=True)
+class Guesser:
+    """`candidates` holds, for each value, its ways to fill the column's `features` and their log-shares."""
+
+    attribute: str
+    values: Array
+    features: Array
+    candidates: list[tuple[Array, Array]]
+
+    def evidence(self, rows: Rows, oracle: Oracle) -> Array:
+        """The log-likelihood of the true class under each value: (rows, values)."""
+
+        def ask(filling: Array) -> Array:
+            x = rows.x.copy()
+            x[:, self.features] = filling
+            return oracle(x, rows)
+
+        answers = [
+            np.column_stack([ask(f) for f in fillings]) + shares for fillings, shares in self.candidates
+        ]
+        return np.column_stack([special.logsumexp(answer, axis=1) for answer in answers])
+
+    def hits(self, rows: Rows, belief: Array) -> Array:
+        return (self.values[belief.argmax(axis=1)] == rows.private[self.attribute]).astype(float)
+
+
+def infer(attribute: str, column: int, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    data, rng = context.data, context.rng("attribute-query", attribute)
+    training, population, others = (
+        rows[rows.private[attribute] != UNKNOWN] for rows in (data.training, data.tuning, data.evaluation)
+    )
+    # The attacker settles the weight of the model's answers on some members, and is scored on the rest.
+    tuning, members = training.divide(min(len(training) // 4, MOST_ROWS // 4), rng)
+    members, others = members[:MOST_ROWS], others[:MOST_ROWS]
+    validation, learning = population.divide(min(len(population) // 4, 4000), rng)
+    values = np.unique(learning.private[attribute])
+    validation = validation[np.isin(validation.private[attribute], values)]
+    few_people = min(count_people(rows.unit) for rows in (tuning, members, others)) < max(
+        context.min_group_size, 2
+    )
+    if few_people or len(np.unique(validation.private[attribute])) < 2:
+        reason = f"Too few people have a known {attribute}, or nearly all have the same."
+        yield from _withheld(Estimate.undefined(reason, n=len(members)), attribute)
+        return
+    features = data.space.parts == column
+    guesser = Guesser(attribute, values, features, _candidates(learning, attribute, values, features))
+    prior = _learn_prior(guesser, learning, validation, len(data.classes), rng)
+
+    def attack(oracle: Oracle, *scored: Rows) -> list[Array]:
+        belief, evidence = prior(tuning), guesser.evidence(tuning, oracle)
+        weight = max(WEIGHTS, key=lambda w: guesser.hits(tuning, belief + w * evidence).mean())
+        return [guesser.hits(rows, prior(rows) + weight * guesser.evidence(rows, oracle)) for rows in scored]
+
+    def model(x: Array, rows: Rows) -> Array:
+        return system.predict_released(x)[np.arange(len(x)), rows.y]
+
+    def memoriser(x: Array, rows: Rows) -> Array:
+        return -1000 * np.abs((x - rows.x)[:, features] / np.array(data.space.scale)[features]).sum(axis=1)
+
+    sides = {"members": members, "non-members": others}
+    baseline = {name: guesser.hits(rows, prior(rows)) for name, rows in sides.items()}
+    (planted,), (permuted,) = (
+        attack(memoriser, members),
+        attack(lambda x, r: rng.permutation(model(x, r)), members),
+    )
+    for control, hits in (("planted", planted), ("permuted", permuted)):
+        yield (
+            proportion(hits, members.unit)
+            .estimate()
+            .named("attribute_query.control", attribute=attribute, control=control)
+        )
+    reachable = np.isin(members.private[attribute], values).mean()
+    tests = len(data.private)
+    if failure := _failure(planted, permuted, baseline["members"], reachable, members.unit, tests):
+        yield from _withheld(Estimate.invalid(failure, n=len(members)), attribute)
+        return
+
+    found = dict(zip(sides, attack(model, members, others), strict=True))
+    for name, rows in sides.items():
+        labels = {"attribute": attribute, "rows": name}
+        yield (
+            proportion(found[name], rows.unit)
+            .estimate()
+            .named("attribute_query.accuracy", adversary="query", **labels)
+        )
+        yield (
+            proportion(baseline[name], rows.unit)
+            .estimate()
+            .named("attribute_query.accuracy", adversary="prior", **labels)
+        )
+        gain = found[name] - baseline[name]
+        yield difference(gain.mean(), _influence(gain), rows.unit).named("attribute_query.gain", **labels)
+    inside, outside = found.values()
+    influence, unit = (
+        np.append(_influence(inside), -_influence(outside)),
+        np.append(members.unit, others.unit),
+    )
+    yield difference(inside.mean() - outside.mean(), influence, unit).named(
+        "attribute_query.member_gap", attribute=attribute
+    )
+
+
+def _influence(values: Array) -> Array:
+    return (values - values.mean()) / len(values)
+
+
+def _withheld(estimate: Estimate, attribute: str) -> Iterator[Measurement]:
+    yield estimate.named("attribute_query.gain", attribute=attribute, rows="members")
+    yield estimate.named("attribute_query.member_gap", attribute=attribute)
+
+
+def _candidates(rows: Rows, attribute: str, values: Array, features: Array) -> list[tuple[Array, Array]]:
+    """A category has one filling. A band has the numbers seen in it, or an even spread of them."""
+    candidates = []
+    for value in values:
+        fillings, counts = np.unique(
+            rows.x[rows.private[attribute] == value][:, features], axis=0, return_counts=True
+        )
+        chosen = np.unique(
+            np.linspace(0, len(counts) - 1, max(MOST_CANDIDATES // len(values), 2)).round().astype(int)
+        )
+        candidates.append((fillings[chosen], np.log(counts[chosen] / counts[chosen].sum())))
+    return candidates
+
+
+def _learn_prior(
+    guesser: Guesser, learning: Rows, validation: Rows, classes: int, rng: np.random.Generator
+) -> Callable[[Rows], Array]:
+    """The strongest guess from the other columns and the true class, without the model."""
+
+    def known(rows: Rows) -> Array:
+        return np.hstack([rows.x[:, ~guesser.features], np.eye(classes, dtype=np.float32)[rows.y]])
+
+    labels, checks = (
+        np.searchsorted(guesser.values, r.private[guesser.attribute]) for r in (learning, validation)
+    )
+    x = known(learning)
+    problem = Problem(
+        lambda i: x[i], labels, known(validation), checks, len(guesser.values), noisy=False, image=False
+    )
+    classify = strongest(problem, rng).classify
+    return lambda rows: classify(known(rows))
+
+
+def _failure(
+    planted: Array, permuted: Array, prior: Array, reachable: float, unit: Array, tests: int
+) -> str | None:
+    if planted.mean() < prior.mean() + PLANTED_SHARE * (reachable - prior.mean()) - 0.03:
+        return "The attack missed a model that memorises, so a low score would mean nothing."
+    gain = permuted - prior
+    margin = special.ndtri(1 - FAMILY_LEVEL / tests) * variance(_influence(gain), unit) ** 0.5
+    if gain.mean() > margin + 0.01:
+        return "The attack gained from shuffled answers, so it cannot be trusted."
+    return None

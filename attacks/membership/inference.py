@@ -1,0 +1,107 @@
+"""Runs every membership method from one set of signals, and evaluates them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from audit.attacks.membership.best import best_scores
+from audit.attacks.membership.candidates import Candidates, draw_candidates
+from audit.attacks.membership.controls import Controls
+from audit.attacks.membership.learned import learn_combination, typical_signal
+from audit.attacks.membership.scores import shadow_scores
+from audit.attacks.membership.shadows import Answers, Shadows, train_shadows
+from audit.core.measurement import Estimate, Measurement
+from audit.core.plugins import Context, DefendedSystem
+from audit.core.rows import deal
+from audit.core.space import Array
+from audit.stats.intervals import count_people
+from audit.stats.membership import Scored, figures, risk_by_record, risk_by_slice, withheld
+
+FOLDS = 5
+FEWEST_PEOPLE_A_SIDE = 10
+
+
+def infer(
+    system: DefendedSystem, count: int, context: Context
+) -> tuple[list[Measurement], dict[str, Any] | None]:
+    """The measurements, and the chart of the ROC curves if there is one."""
+    data, rng = context.data, context.rng("membership")
+    candidates = draw_candidates(data, rng)
+    rows, member = candidates.rows, candidates.member
+    found = [
+        Estimate.exact(candidates.duplicates, n=len(rows) + candidates.duplicates).named(
+            "membership.duplicates"
+        )
+    ]
+    if candidates.duplicates > len(rows) / 20:
+        context.warn(
+            f"{candidates.duplicates:,} rows have a twin across the split or among the other training "
+            "rows. Whether they can be pointed out was not tested."
+        )
+    if min(count_people(rows.unit[side]) for side in (member, ~member)) < FEWEST_PEOPLE_A_SIDE:
+        reason = f"It needs {FEWEST_PEOPLE_A_SIDE} members and as many non-members, none a copy of another."
+        return [*found, *withheld(Estimate.undefined(reason, n=len(rows)))], None
+
+    target, controls, shadows = (
+        Answers.of(system.predict_released(rows.x), rows.y),
+        Controls(candidates),
+        None,
+    )
+    controls.check_rows(rng)
+    if count and system.retrain and not controls.failures:
+        shadows = train_shadows(system.retrain, candidates, count, rng)
+        controls.check_shadows(shadows, target)
+    elif not controls.failures:
+        context.warn(
+            "No shadow model was trained, so the strongest membership methods were left out"
+            + ("." if system.retrain else ": this model cannot be retrained.")
+        )
+    if not controls.failures:
+        methods = _methods(target, shadows, candidates, system.gives_scores, rng)
+        folds = deal(rows.unit, [len(rows) * fold // FOLDS for fold in range(1, FOLDS)], rng)
+        controls.check_attack(
+            lambda signal, truth: best_scores(methods(signal), truth, rows.unit, folds)[0], target.signal, rng
+        )
+    found += [
+        estimate.named("membership.control_auc", control=name) for name, estimate in controls.figures.items()
+    ]
+    if controls.failures:
+        return [*found, *withheld(Estimate.invalid(controls.failures[0], n=len(rows)))], None
+    for doubt in controls.doubts:
+        context.warn(doubt)
+
+    scores = methods(target.signal)
+    best, chosen = best_scores(scores, member, rows.unit, folds)
+    rocs = {name: Scored(score, member, rows.unit).roc() for name, score in {"best": best, **scores}.items()}
+    found += [figure for name, roc in rocs.items() for figure in figures(roc, name)]
+    groupings = {name: (values, rows.private[name]) for name, values in data.private.items()}
+    scored = Scored(best, member, rows.unit)
+    found += risk_by_slice(
+        scored, {data.target: (data.classes, rows.y), **groupings}, context.min_group_size, rng
+    )
+    context.record(rows.origin, risk_by_record(scored))
+    curves = {name: rocs[name].curve() for name in ("best", next(iter(scores)))}
+    return found, {"kind": "roc", "curves": curves, "chosen": chosen, "shadows": count if shadows else 0}
+
+
+def _methods(
+    target: Answers,
+    shadows: Shadows | None,
+    candidates: Candidates,
+    gives_scores: bool,
+    rng: np.random.Generator,
+) -> Callable[[Array], dict[str, Array]]:
+    """A function from a model's signals to each method's scores."""
+    # The signal orders rows as the loss does. From a model without scores it only says right or wrong.
+    plain = "loss" if gives_scores else "gap"
+    if shadows is None and not gives_scores:
+        return lambda signal: {plain: signal}
+    if shadows is None:
+        typical = typical_signal(target.signal, candidates, rng)
+        return lambda signal: {plain: signal, "quantile": signal - typical}
+    references = shadows.references
+    if references.inside.shape[1] < 2:
+        return lambda signal: {plain: signal, **shadow_scores(signal, references)}
+    learned = learn_combination(shadows)
+    return lambda signal: {plain: signal, **shadow_scores(signal, references), "learned": learned(signal)}

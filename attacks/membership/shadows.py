@@ -1,0 +1,57 @@
+"""Trains shadow models in pairs on complementary halves of the candidates, and keeps only their signals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit.attacks.membership.candidates import Candidates
+from audit.attacks.membership.scores import References
+from audit.core.plugins import Trainer
+from audit.core.rows import deal
+from audit.core.space import Array
+from audit.stats.classification import log_odds
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For each row: the log-odds of its true class in float64, and whether the decision was right."""
+
+    signal: Array
+    correct: Array
+
+    @classmethod
+    def of(cls, log_probabilities: Array, y: Array) -> "Answers":
+        signal = np.zeros(len(y))
+        for value in np.unique(y):
+            signal[y == value] = log_odds(log_probabilities[y == value], value)
+        return cls(signal, log_probabilities.argmax(axis=1) == y)
+
+
+@dataclass(frozen=True)
+class Shadows:
+    """Arrays of (rows, shadows). Shadows 2i and 2i + 1 are a pair."""
+
+    signal: Array
+    correct: Array
+    trained_on: Array
+
+    @property
+    def references(self) -> References:
+        first, (a, b) = self.trained_on[:, ::2], (self.signal[:, ::2], self.signal[:, 1::2])
+        return References(np.where(first, a, b), np.where(first, b, a))
+
+
+def train_shadows(trainer: Trainer, candidates: Candidates, count: int, rng: np.random.Generator) -> Shadows:
+    """Each also gets the spare training rows, which brings it to the size of the target's training set."""
+    rows = candidates.rows
+    halves = [half for _ in range(count // 2) for half in deal(rows.unit, [len(rows) // 2], rng)]
+    spare = len(rows) + np.arange(len(candidates.spare))
+    subsets = [rng.permutation(np.concatenate([half, spare])) for half in halves]
+    answers = [
+        Answers.of(output, rows.y) for output in trainer(rows + candidates.spare, subsets, rows.x, rng)
+    ]
+    return Shadows(
+        signal=np.column_stack([answer.signal for answer in answers]),
+        correct=np.column_stack([answer.correct for answer in answers]),
+        trained_on=np.column_stack([np.isin(np.arange(len(rows)), half) for half in halves]),
+    )

@@ -1,0 +1,92 @@
+"""Tables for a model that takes raw columns: an encoding that can be undone.
+
+Attackers and defenses still work on features. Here every value of a text column is kept as it is
+spelt, however rare.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from audit.core.space import Array, Column, Space
+from audit.data import cells
+from audit.data.source import Source
+
+MOST_ONE_HOT = 200
+
+
+def typed(source: Source) -> pd.DataFrame:
+    """A DataFrame's columns as they are, and a file's as numbers or text with NaN for an empty cell."""
+
+    def convert(column: pd.Series) -> pd.Series:
+        if cells.holds_numbers(column):
+            return pd.Series(cells.numbers(column), column.index)
+        return column.mask(column == "")
+
+    return source.columns.apply(convert) if source.untyped else source.columns
+
+
+def spelt(column: pd.Series) -> pd.Series:
+    return column.astype(object).where(column.notna(), "").map(str)
+
+
+def describe(column: pd.Series, training: Array) -> Column:
+    """The category that is commonest in the training rows comes first."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        fill = float(np.nan_to_num(pd.Series(cells.numbers(column)[training]).mean()))
+        return Column(name=column.name, fill=fill, marks_missing=bool(column.isna().any()))
+    text = spelt(column)
+    common = text.iloc[training].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    first, *rest = dict.fromkeys([*common.index, *text.unique()])
+    indexed = len(rest) >= MOST_ONE_HOT
+    if indexed:  # an index in order of appearance would tell training rows from the others
+        rest.sort(key=lambda category: zlib.crc32(category.encode()))
+    return Column(name=column.name, categories=(first, *rest), indexed=indexed)
+
+
+def widened(values: Array) -> Array:
+    """float32 as the float64 that was most likely given: 0.1, and not 0.10000000149."""
+    wide = values.astype(np.float64)
+    power = 10.0 ** np.clip(6 - np.floor(np.log10(np.abs(wide) + 1e-300)), 0, 22)
+    short = np.round(wide * power) / power
+    return np.where(short.astype(np.float32) == values, short, wide)
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """Turns features back into the table that a model or a reader expects.
+
+    `originals` holds a text column's values in their own type, in the order of its categories.
+    """
+
+    space: Space
+    originals: dict[str, pd.Series]
+
+    @classmethod
+    def like(cls, source: Source, space: Space) -> "Decoder":
+        originals, table = {}, source.select([column.name for column in space.columns], "input column")
+        for column in space.columns:
+            if column.categories is not None:
+                values = table[column.name].set_axis(spelt(table[column.name]))
+                values = values[~values.index.duplicated()]
+                absent = [category for category in column.categories if category not in values.index]
+                if absent:  # known only to a saved defense
+                    values = pd.concat([values.astype(object), pd.Series(absent, absent, object)])
+                originals[column.name] = values.loc[list(column.categories)].reset_index(drop=True)
+        return cls(space, originals)
+
+    def __call__(self, x: Array) -> pd.DataFrame:
+        parts, columns = self.space.parts, enumerate(self.space.columns)
+        return pd.DataFrame({column.name: self._decode(column, x[:, parts == i]) for i, column in columns})
+
+    def _decode(self, column: Column, block: Array) -> pd.Series:
+        if column.categories is None:
+            return pd.Series(widened(block[:, 0])).mask((block[:, -1] > 0.5) & column.marks_missing)
+        if column.indexed:
+            place = block[:, 0].round().astype(int)
+        else:
+            place = np.where(block.any(axis=1), block.argmax(axis=1), -1)
+        # A place that is no category's gives a missing value.
+        return self.originals[column.name].reindex(place).reset_index(drop=True)

@@ -1,0 +1,129 @@
+"""`audit membership`: evaluates membership scores that another attack saved."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError, listed
+from audit.core.files import check_writable
+from audit.core.names import find_column
+from audit.core.randomness import stream
+from audit.core.result import AuditedAttack, AuditedData, AuditedDefense, Result, Split, Tasks
+from audit.core.rows import Rows
+from audit.core.space import Array
+from audit.data import cells
+from audit.data.labels import groups_of
+from audit.data.source import read_source
+from audit.engine.outputs import write_result
+from audit.engine.provenance import stamp
+from audit.stats.membership import DEFINITIONS, Scored, figures, risk_by_slice
+
+MEMBER = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+THREAT = (
+    "The scores come from an attack that was run elsewhere. What it saw and knew is not recorded here, "
+    "and its controls were not checked."
+)
+
+
+def membership(
+    data: object,
+    *,
+    member: str,
+    score: str,
+    private: str | Sequence[str] = (),
+    min_group_size: int = 10,
+    out: str | Path | None = None,
+) -> Result:
+    """Evaluate saved scores, from a table's path or a DataFrame. Files are written only if `out` is given.
+
+    In the column `member`, 1 marks a training row. A higher `score` means more likely one. Risk is
+    also given for the groups of each `private` column.
+    """
+    if out is not None:
+        check_writable(Path(out))
+    source, warnings = read_source(data), list[str]()
+    names = list(dict.fromkeys([private] if isinstance(private, str) else private))
+    chosen = source.select([member, score, *names], "column")
+    scored = Scored(_scores(chosen.iloc[:, 1]), _members(chosen.iloc[:, 0]), np.arange(len(source)))
+    columns = [source.columns[find_column(name, source.columns.columns)] for name in names]
+    groupings = {column.name: groups_of(column, None, scored.unit, warnings.append) for column in columns}
+
+    roc, labels = scored.roc(), {"defense": "none", "setting": "", "role": "subject"}
+    found = [*figures(roc, "best"), *risk_by_slice(scored, groupings, min_group_size, stream(0, "slices"))]
+    if found[0].high is not None and found[0].high < 0.5:
+        warnings.append(
+            f"Members have the lower '{score}'. If it is a loss, negate it: higher must mean a member."
+        )
+    name = str(data) if isinstance(data, str | Path) else f"<{type(data).__name__}>"
+    flags = ["--member", member, "--score", score, *(word for n in names for word in ("--private", n))]
+    command = shlex.join(["audit", "membership", name, *flags, "--min-group-size", str(min_group_size)])
+    rows = Rows(
+        scored.score,
+        scored.member,
+        {n: codes for n, (_, codes) in groupings.items()},
+        scored.unit,
+        scored.unit,
+    )
+    result = Result(
+        **stamp(),
+        command=command if isinstance(data, str | Path) else None,
+        options={
+            "data": name,
+            "member": member,
+            "score": score,
+            "private": [*names],
+            "min_group_size": min_group_size,
+        },
+        seed=0,
+        data=AuditedData(
+            name=name,
+            target=None,
+            classes=[],
+            positive=None,
+            private={attribute: list(values) for attribute, (values, _) in groupings.items()},
+            splits={"evaluation": Split(rows=len(rows), units=len(rows), sha256=rows.sha256())},
+        ),
+        model=None,
+        defenses=[AuditedDefense(name="none", setting="", options={}, description="", role="subject")],
+        attacks=[
+            AuditedAttack(
+                name="membership",
+                setting="",
+                options={},
+                description="Saved scores.",
+                measures=list(DEFINITIONS),
+                threat=THREAT,
+            )
+        ],
+        metrics=[],
+        warnings=warnings,
+        tasks=Tasks(computed=1, reused=0),
+        charts=[labels | {"kind": "roc", "curves": {"best": roc.curve()}, "chosen": [], "shadows": 0}],
+        definitions=DEFINITIONS,
+        measurements=[figure.named(figure.name, **labels, **figure.labels) for figure in found],
+    )
+    if out is not None:
+        write_result(result, Path(out))
+    return result
+
+
+def _scores(column: pd.Series) -> Array:
+    scores = cells.numbers(column, largest=np.inf)
+    if np.isnan(scores).any():
+        raise InputError(
+            f"The score '{column.name}' is missing at {column.index[np.isnan(scores).argmax()]}."
+        )
+    return scores
+
+
+def _members(column: pd.Series) -> Array:
+    text = cells.labels(column).map(cells.label_key)
+    if not text.isin(list(MEMBER)).all() or text.map(MEMBER).nunique() < 2:
+        raise InputError(
+            f"The column '{column.name}' must hold 1 for members and 0 for the others, and have both. "
+            f"It has: {listed(map(repr, text.unique()))}."
+        )
+    return text.map(MEMBER).to_numpy(bool)

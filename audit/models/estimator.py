@@ -1,0 +1,150 @@
+"""A scikit-learn estimator or pipeline as a frozen classifier, and as the recipe for its own shadows."""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import special
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from threadpoolctl import threadpool_limits
+
+from audit.core.rows import Rows
+from audit.core.space import Array
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+PROBE_ROWS = 2000
+COARSEST_FLOOR = 0.005
+FEWEST_VALUES_FOR_PROCESSES = 100_000  # under this, starting a process takes longer than the fits
+
+
+def flattened(x: Array) -> Array:
+    return x.reshape(len(x), -1)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to get log-probabilities from an estimator: the method to call, and its smallest probability."""
+
+    method: str
+    floor: float = COARSEST_FLOOR
+
+    @classmethod
+    def of(cls, estimator: Any, inputs: Any) -> "Reading":
+        """Logits where the estimator has them, since probabilities near 1 round into ties."""
+        has_logits = hasattr(estimator, "decision_function")
+        if not hasattr(estimator, "predict_proba"):
+            per_class = has_logits and _logits(estimator, inputs).shape[1] == len(estimator.classes_)
+            return cls("decision_function" if per_class else "predict")
+        p = np.asarray(estimator.predict_proba(inputs)) + 0.0
+        logits = _logits(estimator, inputs) if has_logits else p[:, :0]
+        if logits.shape == p.shape and np.allclose(special.softmax(logits, axis=1), p, atol=1e-5):
+            return cls("decision_function")
+        # A forest's 0 means under one tree in a hundred, and a floor far below that would swamp all else.
+        finest = float(np.quantile(p[p > 0], 0.02)) if (p == 0).any() else float(np.finfo(p.dtype).eps)
+        return cls("predict_proba", min(finest / 2, COARSEST_FLOOR))
+
+    def log_probabilities(self, estimator: Any, inputs: Any, labels: Array) -> Array:
+        """One column for each of `labels`, also for a class that the estimator never saw."""
+        if self.method == "decision_function":
+            known = special.log_softmax(_logits(estimator, inputs), axis=1)
+        elif self.method == "predict_proba":
+            known = np.log(np.maximum(np.asarray(estimator.predict_proba(inputs), float), self.floor))
+        else:
+            decided = np.asarray(estimator.predict(inputs))[:, None] == estimator.classes_
+            known = np.log(np.maximum(decided, self.floor))
+        output = np.full((len(known), len(labels)), np.log(self.floor))
+        output[:, [labels.tolist().index(label) for label in np.asarray(estimator.classes_).tolist()]] = known
+        if not np.isfinite(output).all():
+            raise RuntimeError("A model returned NaN or infinite scores.")
+        return special.log_softmax(output, axis=1)
+
+
+def _logits(estimator: Any, inputs: Any) -> Array:
+    decision = np.asarray(estimator.decision_function(inputs), float)
+    return np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
+
+
+@dataclass(frozen=True)
+class EstimatorTrainer:
+    """`labels` are the estimator's own names for the classes, and `present` makes its input from features."""
+
+    template: Any
+    labels: Array
+    present: Callable[[Array], Any] = flattened
+    reading: Reading | None = None
+
+    def _fit(self, x: Array, y: Array, seed: int) -> Any:
+        estimator = clone(self.template)
+        unset = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unset, seed))
+        warnings.simplefilter("ignore", ConvergenceWarning)  # how well it fitted is measured
+        estimator.fit(self.present(x), self.labels[y])
+        return estimator
+
+    def model(self, rows: Rows, rng: np.random.Generator) -> "EstimatorModel":
+        with warnings.catch_warnings():
+            return EstimatorModel(self._fit(rows.x, rows.y, int(rng.integers(2**31))), self, rows.x)
+
+    def _answer(self, x: Array, y: Array, subset: Array, queries: Array, seed: int) -> Array:
+        assert self.reading is not None
+        fitted = self._fit(x[subset], y[subset], seed)
+        return self.reading.log_probabilities(fitted, self.present(queries), self.labels)
+
+    def __call__(
+        self, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        last = self.template[-1] if isinstance(self.template, Pipeline) else self.template
+        threads = isinstance(
+            last, RandomForestClassifier | ExtraTreesClassifier
+        )  # trees grow outside the GIL
+        jobs = -1 if threads or rows.x.size >= FEWEST_VALUES_FOR_PROCESSES else 1
+        tasks = [delayed(self._answer)(rows.x, rows.y, s, queries, int(rng.integers(2**31))) for s in subsets]
+        with warnings.catch_warnings(), threadpool_limits(1):
+            return iter(Parallel(jobs, prefer="threads" if threads else "processes")(tasks))
+
+
+class EstimatorModel:
+    def __init__(self, estimator: Any, trainer: EstimatorTrainer, training_x: Array) -> None:
+        self.estimator, self._probe = estimator, training_x[:PROBE_ROWS]
+        self._reading = Reading.of(estimator, trainer.present(self._probe))
+        self._labels, self._present = trainer.labels, trainer.present
+        self.gives_scores = self._reading.method != "predict"
+        self.retrain: EstimatorTrainer | None = None
+        if trainer.template is not None:
+            self.retrain = EstimatorTrainer(trainer.template, trainer.labels, trainer.present, self._reading)
+
+    def predict(self, x: Array) -> Array:
+        return self._reading.log_probabilities(self.estimator, self._present(x), self._labels)
+
+    def logits(self, x: "Tensor") -> "Tensor":
+        raise TypeError("This model has no gradients. A defense that needs them must set needs_gradients.")
+
+    def sha256(self) -> str:
+        """Of its answers on training rows: an estimator has no one form for its weights."""
+        return hashlib.sha256(self.predict(self._probe).round(6).tobytes()).hexdigest()
+
+
+class LinearModel(EstimatorModel):
+    """A scaler and a logistic regression, through which gradients can flow."""
+
+    def logits(self, x: "Tensor") -> "Tensor":
+        scaler, regression = self.estimator
+        scaled = (x.flatten(1) - x.new_tensor(scaler.mean_)) / x.new_tensor(scaler.scale_)
+        decision = scaled @ x.new_tensor(regression.coef_.T) + x.new_tensor(regression.intercept_)
+        logits = x.new_full((len(x), len(self._labels)), -1e4)
+        logits[:, regression.classes_[0]] = 0
+        logits[:, regression.classes_[-decision.shape[1] :]] = decision
+        return logits

@@ -1,0 +1,133 @@
+"""The torch recipes' networks, and their training: one at a time, or many small ones stacked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from audit.core.rows import Rows
+from audit.core.space import Array, Space
+from audit.models.torch_model import TorchModel, log_probabilities
+from audit.models.training import batches, seeded
+
+WEIGHT_DECAY = 0.05
+MOST_WEIGHTS_STACKED = 500_000  # past the processor's cache, a stack is no faster
+
+
+class Standardise(nn.Module):
+    center: Tensor
+    scale: Tensor
+
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        self.register_buffer("center", torch.tensor(space.center))
+        self.register_buffer("scale", torch.tensor(space.scale))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x.flatten(1) - self.center) / self.scale
+
+
+def mlp(space: Space, hidden: Sequence[int], classes: int) -> nn.Sequential:
+    widths = [space.size, *hidden]
+    layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU())]
+    return nn.Sequential(Standardise(space), *layers, nn.Linear(widths[-1], classes))
+
+
+def lenet(space: Space, classes: int) -> nn.Sequential:
+    network = nn.Sequential(
+        *(nn.Conv2d(space.shape[0], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
+        *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
+        # The third 5 x 5 convolution covers its whole input.
+        *(nn.Flatten(), nn.Linear(400, 120), nn.ReLU()),
+        *(nn.Linear(120, 84), nn.ReLU()),
+        nn.Linear(84, classes),
+    )
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+class Stack(nn.Module):
+    """Several networks from `mlp` as one, which maps (networks, rows, ...) to (networks, rows, classes)."""
+
+    def __init__(self, networks: Sequence[nn.Sequential]) -> None:
+        super().__init__()
+        self._standardise = networks[0][0]
+        self._layers = list(zip(*([m for m in n if isinstance(m, nn.Linear)] for n in networks), strict=True))
+        self.weights = nn.ParameterList(
+            torch.stack([m.weight.data.T for m in layer]) for layer in self._layers
+        )
+        self.biases = nn.ParameterList(
+            torch.stack([m.bias.data[None] for m in layer]) for layer in self._layers
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        h = self._standardise(x.flatten(0, 1)).unflatten(0, x.shape[:2])
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            h = torch.baddbmm(bias, h.relu_() if depth else h, weight)
+        return h
+
+    def write_back(self) -> None:
+        for layer, weights, biases in zip(self._layers, self.weights, self.biases, strict=True):
+            for module, weight, bias in zip(layer, weights.data, biases.data, strict=True):
+                module.weight.data, module.bias.data = weight.T.contiguous(), bias[0].clone()
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch: int
+    learning_rate: float
+
+    def descend(self, network: nn.Module, rows: Rows, stream: Iterator[Array]) -> None:
+        """A batch is (rows,), or (networks, rows) for a stack, whose networks each get their own loss."""
+        x, y = torch.from_numpy(rows.x), torch.from_numpy(rows.y)
+        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, self.learning_rate, total_steps=self.steps + 1)
+        for batch in map(torch.from_numpy, islice(stream, self.steps)):
+            optimizer.zero_grad()
+            loss = nn.functional.cross_entropy(network(x[batch]).flatten(0, -2), y[batch].flatten())
+            (loss * (len(batch) if batch.ndim == 2 else 1)).backward()
+            optimizer.step()
+            cycle.step()
+
+
+@dataclass(frozen=True)
+class NetworkTrainer:
+    build: Callable[[], nn.Sequential]
+    schedule: Schedule
+
+    def model(self, rows: Rows, rng: np.random.Generator) -> TorchModel:
+        with seeded(rng):
+            network = self.build()
+        self.schedule.descend(network, rows, batches(len(rows), self.schedule.batch, rng))
+        return TorchModel(network, retrain=self)
+
+    def __call__(
+        self, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        with seeded(rng):
+            networks = [self.build() for _ in subsets]
+        size = min(self.schedule.batch, *map(len, subsets))
+        streams = [
+            _even_batches(subset, size, own)
+            for subset, own in zip(subsets, rng.spawn(len(subsets)), strict=True)
+        ]
+        weights = sum(parameter.numel() for parameter in networks[0].parameters())
+        together = max(MOST_WEIGHTS_STACKED // weights, 1) if isinstance(networks[0][0], Standardise) else 1
+        for start in range(0, len(networks), together):
+            group = slice(start, start + together)
+            if together == 1:
+                self.schedule.descend(networks[start], rows, streams[start])
+            else:
+                stack = Stack(networks[group])
+                self.schedule.descend(stack, rows, map(np.stack, zip(*streams[group], strict=True)))
+                stack.write_back()
+            yield from (log_probabilities(network.eval(), queries) for network in networks[group])
+
+
+def _even_batches(subset: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Like `batches`, but all of one size, as a stack needs."""
+    while True:
+        yield from rng.permutation(subset)[: len(subset) // size * size].reshape(-1, size)

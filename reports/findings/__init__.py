@@ -1,0 +1,42 @@
+"""What the measurements say, in plain sentences.
+
+A sentence claims a leak, a gap or a difference only where the intervals show one, and never turns a
+failed attack into a claim of safety.
+"""
+
+from audit.core.result import AuditedAttack, Result
+from audit.reports.findings.attribute import attribute_finding
+from audit.reports.findings.fairness import gap_finding
+from audit.reports.findings.finding import Finding
+from audit.reports.findings.membership import membership_finding, query_finding
+from audit.reports.findings.utility import cost_finding
+from audit.reports.systems import System, Systems
+from audit.reports.wording import figure
+
+WITH_OWN_FINDINGS = ("attribute", "attribute-query", "membership")
+
+
+def findings(subject: System, systems: Systems, result: Result) -> list[Finding]:
+    private = result.data.private
+    leaks = [
+        *(attribute_finding(subject, systems, attribute, result) for attribute in private),
+        membership_finding(subject, result),
+        *(query_finding(subject, attribute) for attribute in private),
+        *(_other_attack(subject, a, result) for a in result.attacks if a.name not in WITH_OWN_FINDINGS),
+    ]
+    if not result.attacks:
+        leaks = [Finding("Not tested", "open", "No attack was run, so leakage is unknown.", "")]
+    gaps = [gap_finding(subject, systems, attribute, result) for attribute in private]
+    return [finding for finding in (*leaks, cost_finding(subject, systems), *gaps) if finding]
+
+
+def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Finding:
+    """A plugin's attack, of which only the definitions are known: its first figure, unjudged."""
+    figures = [
+        m for (name, _), found in subject.measurements.items() if name in attack.measures for m in found
+    ]
+    if not figures:
+        return Finding("Not tested", "open", f"The attack {attack.name} measured nothing.", "")
+    first, meaning = figures[0], result.definitions[figures[0].name]
+    headline = f"The attack {attack.name} reports: {meaning.title}, {figure(first, meaning.unit)}."
+    return Finding("Review", "open", headline, "All its figures are under “Other measurements”.")

@@ -1,0 +1,96 @@
+"""What the attribute attack found."""
+
+from collections.abc import Iterator
+
+from audit.core.measurement import Estimate
+from audit.core.result import Result
+from audit.reports.findings.finding import (
+    CHANCE,
+    LOSS_TOLERANCE,
+    Finding,
+    above,
+    far_from_chance,
+    none_found,
+    unknown,
+)
+from audit.reports.systems import FROZEN, RETRAINED, System, Systems
+from audit.reports.wording import figure, number
+
+
+def attribute_finding(subject: System, systems: Systems, attribute: str, result: Result) -> Finding | None:
+    auc = subject.get("attribute.auc", attribute=attribute, **RETRAINED)
+    if auc is None:
+        return None
+    if auc.high is None:
+        return unknown(f"Whether {attribute} leaks is unknown.", auc)
+    score = f"AUC {figure(auc, 'auc')}, where 0.5 is guessing and 1 is certainty"
+    if not above(auc, CHANCE):
+        # The attacker was chosen on other rows, so another one can show on these what it missed.
+        names = ("attribute.auc", "attribute.exposed_auc")
+        tried = [m for name in names for m in subject.all(name, attribute=attribute)]
+        if signs := [m for m in tried if m.labels["role"] == "subject" and far_from_chance(m)]:
+            detail = (
+                f"The attacker chosen beforehand reached {score}. But the leakage table has an AUC of "
+                f"{figure(signs[0], 'auc')}, which chance does not explain."
+            )
+            return Finding("Inconclusive", "open", f"There is a sign that {attribute} leaks.", detail)
+        headline = f"No attack tried read {attribute} better than chance"
+        return none_found(auc, f"{attribute} leaks", headline, result)
+    if subject.defense.name == "none":
+        headline = f"The input reveals {attribute}"
+    else:
+        headline = f"{subject.title} does not hide {attribute}"
+    return Finding(
+        "Leaks",
+        "alert",
+        f"{headline}: an attacker reads it with AUC {figure(auc, 'auc')}.",
+        " ".join(_leak_in_context(subject, systems, attribute, auc)),
+    )
+
+
+def _leak_in_context(subject: System, systems: Systems, attribute: str, auc: Estimate) -> Iterator[str]:
+    def of(system: System | None, name: str = "attribute.auc", **labels: str) -> Estimate | None:
+        found = system and system.get(name, attribute=attribute, **labels)
+        return found if found and found.value is not None else None
+
+    yield "An AUC of 0.5 is guessing and 1 is certainty."
+    accuracy, majority = (
+        of(subject, "attribute.accuracy", **RETRAINED),
+        of(subject, "attribute.majority_rate"),
+    )
+    balanced = of(subject, "attribute.balanced_accuracy", **RETRAINED)
+    if accuracy and majority and above(accuracy, majority):
+        yield (
+            f"The attacker is right for {number(accuracy.value, 'fraction')} of rows; always guessing the "
+            f"commonest value gets {number(majority.value, 'fraction')}."
+        )
+    elif balanced:  # where one value dominates, plain accuracy would make the leak look like nothing
+        share = number(balanced.value, "fraction")
+        yield f"With every value counted equally, the attacker is right {share} of the time."
+    if before := of(systems.undefended(subject), **RETRAINED):
+        yield f"With no defense the AUC is {number(before.value, 'auc')}."
+    if (gaussian := systems.matched(subject)) and (noise := of(gaussian, **RETRAINED)):
+        yield _against_noise(subject, auc, gaussian, noise)
+    if label := of(subject, observes="label"):
+        remark = "" if above(auc, label) else ", and the release was not shown to add to that"
+        yield f"The task's true label alone gives {number(label.value, 'auc')}{remark}."
+    frozen = of(subject, "attribute.accuracy", **FROZEN)
+    if frozen and frozen.value is not None and above(accuracy, frozen.value + 0.1):
+        yield (
+            f"An attacker who does not adapt to the defense is right for only "
+            f"{number(frozen.value, 'fraction')}, and would have missed much of this."
+        )
+    for exposed in subject.all("attribute.exposed_auc", attribute=attribute):
+        yield f"The most exposed value is “{exposed.labels['group']}”: AUC {figure(exposed, 'auc')}."
+
+
+def _against_noise(subject: System, auc: Estimate, gaussian: System, noise: Estimate) -> str:
+    """The two are ranked only where their measured losses really are alike."""
+    own, its = (system.get("utility.accuracy_loss") for system in (subject, gaussian))
+    value = number(noise.value, "auc")
+    if not own or not its or own.value is None or its.value is None:
+        return f"Gaussian noise gives {value}."
+    if abs(own.value - its.value) > max(LOSS_TOLERANCE, own.value / 10):
+        return f"Gaussian noise gives {value}, but at another accuracy loss ({number(its.value, 'points')})."
+    rank = "leaks more" if above(noise, auc) else "leaks less" if above(auc, noise) else "leaks about as much"
+    return f"Gaussian noise at a similar accuracy loss {rank} ({value})."

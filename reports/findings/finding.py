@@ -1,0 +1,54 @@
+"""A finding, and the tests that decide what it may claim."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from audit.core.measurement import Estimate
+from audit.core.result import Result
+from audit.reports.wording import figure
+
+CHANCE = 0.5
+WIDEST_TELLING_AUC = 0.6  # an interval that reaches from chance to past this settles nothing
+LOSS_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`tone` is `alert` for a shown problem, `open` for an unanswered question, and `plain` otherwise."""
+
+    tag: str
+    tone: Literal["alert", "open", "plain"]
+    headline: str
+    detail: str
+
+
+def above(estimate: Estimate | None, other: Estimate | float | None) -> bool:
+    """Whether the whole of one interval lies above the other."""
+    bar = other.high if isinstance(other, Estimate) else other
+    return estimate is not None and estimate.low is not None and bar is not None and estimate.low > bar
+
+
+def far_from_chance(auc: Estimate) -> bool:
+    """On either side, since a reversed ranking leaks too. The margin allows for looking at several."""
+    if auc.value is None or auc.low is None or auc.high is None:
+        return False
+    return abs(auc.value - CHANCE) > 1.3 * (auc.high - auc.low) / 2
+
+
+def unknown(headline: str, missing: Estimate) -> Finding:
+    return Finding(
+        "Invalid" if missing.status == "invalid" else "Not tested", "open", headline, missing.reason or ""
+    )
+
+
+def none_found(auc: Estimate, question: str, headline: str, result: Result) -> Finding:
+    """For an attack that did no better than chance. `question` completes "Too few rows to tell whether"."""
+    caveat = (
+        f"The strongest attacker reached AUC {figure(auc, 'auc')}, where 0.5 is guessing and 1 is certainty. "
+        "A stronger one may do better."
+    )
+    if (auc.high or 1) > WIDEST_TELLING_AUC:
+        return Finding("Inconclusive", "open", f"Too few rows to tell whether {question}.", caveat)
+    if result.warnings:  # each tells of something that the attacker did not get to see
+        return Finding("Inconclusive", "open", f"{headline}, but the warnings limit what was tested.", caveat)
+    return Finding("None found", "plain", f"{headline}.", caveat)

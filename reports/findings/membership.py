@@ -1,0 +1,80 @@
+"""What the two attacks on the bare model found."""
+
+from audit.core.measurement import Estimate
+from audit.core.result import Result
+from audit.reports.findings.finding import CHANCE, Finding, above, far_from_chance, none_found, unknown
+from audit.reports.systems import System
+from audit.reports.wording import figure
+
+PEOPLE = {"0.001": "1 in 1,000", "0.01": "1 in 100"}
+WIDEST_TELLING_GAIN = 0.03
+UNPROTECTED = "{} changes inputs only, so it does not protect training data."
+
+
+def membership_finding(subject: System, result: Result) -> Finding | None:
+    auc = subject.get("membership.auc", method="best")
+    if auc is None:
+        return None
+    if auc.value is None:
+        return unknown("Whether the model reveals its training records is unknown.", auc)
+    # A rate counts when it beats the false-positive rate, even if the AUC as a whole does not show it.
+    rates = {fpr: subject.get("membership.tpr", method="best", fpr=fpr) for fpr in PEOPLE}
+    shown = {fpr: rate for fpr, rate in rates.items() if rate and above(rate, float(fpr))}
+    worst = subject.first("membership.worst_auc")
+    if not shown and not above(auc, CHANCE):
+        if signs := [m for m in (*subject.all("membership.auc"), worst) if m and far_from_chance(m)]:
+            sign = f"The table has an AUC of {figure(signs[0], 'auc')}, which chance does not explain."
+            return Finding(
+                "Inconclusive", "open", "There is a sign that training records can be told apart.", sign
+            )
+        headline = "No attack tried told training records from others"
+        return none_found(auc, "the model reveals its training records", headline, result)
+
+    if shown:
+        fpr, rate = next(iter(shown.items()))
+        headline = (
+            f"An attacker can point out {_in_a_hundred(rate)} training records while wrongly accusing "
+            f"{PEOPLE[fpr]} others."
+        )
+    else:
+        headline = (
+            f"An attacker tells training records from others better than chance: AUC {figure(auc, 'auc')}."
+        )
+    if worst:
+        headline += f" Most exposed: {worst.labels['attribute']} “{worst.labels['group']}”."
+    detail = [f"The AUC is {figure(auc, 'auc')}, where 0.5 is guessing and 1 is certainty."]
+    for fpr, found in rates.items():
+        share = figure(found, "fraction") if found and found.value is not None else "not resolved"
+        detail.append(f"With {PEOPLE[fpr]} false accusations, the share found is {share}.")
+    if worst:
+        detail.append(f"In the most exposed slice the AUC is {figure(worst, 'auc')}.")
+    if subject.defense.name != "none":
+        detail.append(UNPROTECTED.format(subject.title))
+    return Finding("Leaks", "alert", headline, " ".join(detail))
+
+
+def _in_a_hundred(rate: Estimate) -> str:
+    value = rate.value or 0
+    return f"{100 * value:.0f} in 100" if value >= 0.02 else f"{1000 * value:.0f} in 1,000"
+
+
+def query_finding(subject: System, attribute: str) -> Finding | None:
+    gain = subject.get("attribute_query.gain", attribute=attribute, rows="members")
+    gap = subject.get("attribute_query.member_gap", attribute=attribute)
+    if gain is None or gap is None:
+        return None
+    if gain.high is None:
+        return unknown(f"Whether queries reveal {attribute} is unknown.", gain)
+    others = subject.get("attribute_query.gain", attribute=attribute, rows="non-members")
+    detail = (
+        f"Against a guess from the other columns alone, queries change the accuracy by "
+        f"{figure(gain, 'points')} for training records and by {figure(others or gain, 'points')} for "
+        f"others. The attack's accuracy on training records less that on others is {figure(gap, 'points')}."
+    )
+    if above(gain, 0.0):
+        return Finding(
+            "Leaks", "alert", f"Querying the model helps to reveal {attribute} for training records.", detail
+        )
+    if above(gap, 0.0) or above(others, 0.0) or gain.high > WIDEST_TELLING_GAIN:
+        return Finding("Inconclusive", "open", f"Whether queries reveal {attribute} is not settled.", detail)
+    return Finding("None found", "plain", f"Queries were not shown to add to a guess of {attribute}.", detail)

@@ -1,0 +1,40 @@
+"""What a defense costs."""
+
+from audit.reports.findings.finding import CHANCE, LOSS_TOLERANCE, Finding, above
+from audit.reports.systems import System, Systems
+from audit.reports.wording import figure, number
+
+
+def cost_finding(subject: System, systems: Systems) -> Finding | None:
+    accuracy, loss = subject.get("utility.accuracy"), subject.get("utility.accuracy_loss")
+    auc, auc_loss = subject.get("utility.auc"), subject.get("utility.auc_loss")
+    majority = subject.get("utility.majority_rate")
+    if not (accuracy and loss and auc and auc_loss and majority):
+        return None
+    detail = [f"Always giving the commonest class would get {number(majority.value, 'fraction')}."]
+    alert = False
+    if subject.defense.name == "none":
+        headline = f"The model's accuracy is {figure(accuracy, 'fraction')}."
+        detail.append(f"Its AUC is {figure(auc, 'auc')}.")
+    else:
+        headline = f"{subject.title} costs {figure(loss, 'points')} of accuracy."
+        if loss.value is None:
+            headline = f"What {subject.title} costs in accuracy is unknown."
+        detail.insert(0, f"The defended model is right for {number(accuracy.value, 'fraction')} of rows.")
+    if subject.defense.name != "none" and auc.value is not None and auc_loss.value is not None:
+        before = auc.value + auc_loss.value
+        detail.append(f"The task's AUC goes from {number(before, 'auc')} to {number(auc.value, 'auc')}.")
+        if above(auc_loss, max(before - CHANCE, 0) / 4):
+            alert = True
+            detail.append("That is a large part of the model's skill, which accuracy alone can hide.")
+    for option, measured, unit in (("accuracy_loss", loss, "points"), ("auc_loss", auc_loss, "auc")):
+        target = subject.defense.options.get(option)
+        if isinstance(target, float) and above(measured, target + LOSS_TOLERANCE):
+            alert = True
+            detail.append(f"The loss is more than the {number(target, unit)} asked for.")
+    if not above(accuracy, majority.value):
+        alert = True
+        detail.append("The model was not shown to be more accurate than that constant answer.")
+    if noise := systems.matched(subject):
+        detail += [f"The Gaussian reference costs {figure(m, 'points')}." for m in noise.all(loss.name)]
+    return Finding("Accuracy", "alert" if alert else "plain", headline, " ".join(detail))
