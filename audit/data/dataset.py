@@ -142,5 +142,5 @@ def prepare(
 def _decoder(given: Source, space: Space) -> Callable[[Array], Any]:
     if given.x is None:
         return raw.Decoder.like(given, space)
-    # Shadows must compute in the precision that the model did.
+    # Shadows must answer in the precision that the model did.
     return np.asarray if given.x.dtype == np.float32 else raw.widened

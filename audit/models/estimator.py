@@ -12,6 +12,7 @@ from scipy import special
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
@@ -82,7 +83,7 @@ class EstimatorTrainer:
     present: Callable[[Array], Any] = flattened
     reading: Reading | None = None
 
-    def _fit(self, x: Array, y: Array, seed: int) -> Any:
+    def _fit(self, inputs: Any, y: Array, seed: int) -> Any:
         estimator = clone(self.template)
         unset = [
             name
@@ -91,17 +92,17 @@ class EstimatorTrainer:
         ]
         estimator.set_params(**dict.fromkeys(unset, seed))
         warnings.simplefilter("ignore", ConvergenceWarning)  # how well it fitted is measured
-        estimator.fit(self.present(x), self.labels[y])
+        estimator.fit(inputs, self.labels[y])
         return estimator
 
     def model(self, rows: Rows, rng: np.random.Generator) -> "EstimatorModel":
         with warnings.catch_warnings():
-            return EstimatorModel(self._fit(rows.x, rows.y, int(rng.integers(2**31))), self, rows.x)
+            return EstimatorModel(self._fit(self.present(rows.x), rows.y, int(rng.integers(2**31))), self, rows.x)
 
-    def _answer(self, x: Array, y: Array, subset: Array, queries: Array, seed: int) -> Array:
+    def _answer(self, inputs: Any, y: Array, subset: Array, queries: Any, seed: int) -> Array:
         assert self.reading is not None
-        fitted = self._fit(x[subset], y[subset], seed)
-        return self.reading.log_probabilities(fitted, self.present(queries), self.labels)
+        fitted = self._fit(inputs.take(subset, axis=0), y[subset], seed)
+        return self.reading.log_probabilities(fitted, queries, self.labels)
 
     def __call__(
         self, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
@@ -111,7 +112,11 @@ class EstimatorTrainer:
             last, RandomForestClassifier | ExtraTreesClassifier
         )  # trees grow outside the GIL
         jobs = -1 if threads or rows.x.size >= FEWEST_VALUES_FOR_PROCESSES else 1
-        tasks = [delayed(self._answer)(rows.x, rows.y, s, queries, int(rng.integers(2**31))) for s in subsets]
+        inputs, asked = self.present(rows.x), self.present(queries)
+        if isinstance(self.template, MLPClassifier):
+            # It trains faster in single precision, and still answers in the precision of the queries.
+            inputs = inputs.astype(np.float32)
+        tasks = [delayed(self._answer)(inputs, rows.y, s, asked, int(rng.integers(2**31))) for s in subsets]
         with warnings.catch_warnings(), threadpool_limits(1):
             return iter(Parallel(jobs, prefer="threads" if threads else "processes")(tasks))
 
