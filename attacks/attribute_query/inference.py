@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from audit.attacks.attribute_query.weighing import learn_weighing
 from audit.core.measurement import Estimate, Measurement
 from audit.core.plugins import FAMILY_LEVEL, Context, DefendedSystem
 from audit.core.rows import UNKNOWN, Rows
@@ -16,7 +17,6 @@ from audit.stats.intervals import count_people, difference, proportion, variance
 
 MOST_CANDIDATES = 64
 MOST_ROWS = 20_000
-WEIGHTS = (0.25, 0.5, 1, 2, 4, 8, 16)
 PLANTED_SHARE = 0.8  # of the mistakes that the prior leaves, which a memorising model must put right
 
 Oracle = Callable[[Array, Rows], Array]
@@ -54,8 +54,8 @@ def infer(attribute: str, column: int, system: DefendedSystem, context: Context)
     training, population, others = (
         rows[rows.private[attribute] != UNKNOWN] for rows in (data.training, data.tuning, data.evaluation)
     )
-    # The attacker settles the weight of the model's answers on some members, and is scored on the rest.
-    tuning, members = training.divide(min(len(training) // 4, MOST_ROWS // 4), rng)
+    # The attacker learns how to weigh the model's answers on some members, and is scored on the rest.
+    tuning, members = training.divide(min(2 * len(training) // 5, MOST_ROWS // 2), rng)
     members, others = members[:MOST_ROWS], others[:MOST_ROWS]
     validation, learning = population.divide(min(len(population) // 4, 4000), rng)
     values = np.unique(learning.private[attribute])
@@ -72,9 +72,9 @@ def infer(attribute: str, column: int, system: DefendedSystem, context: Context)
     prior = _learn_prior(guesser, learning, validation, len(data.classes), rng)
 
     def attack(oracle: Oracle, *scored: Rows) -> list[Array]:
-        belief, evidence = prior(tuning), guesser.evidence(tuning, oracle)
-        weight = max(WEIGHTS, key=lambda w: guesser.hits(tuning, belief + w * evidence).mean())
-        return [guesser.hits(rows, prior(rows) + weight * guesser.evidence(rows, oracle)) for rows in scored]
+        truth = guesser.values == tuning.private[attribute][:, None]
+        weigh = learn_weighing(prior(tuning), guesser.evidence(tuning, oracle), truth, tuning.unit, rng)
+        return [guesser.hits(rows, weigh(prior(rows), guesser.evidence(rows, oracle))) for rows in scored]
 
     def model(x: Array, rows: Rows) -> Array:
         return system.predict_released(x)[np.arange(len(x)), rows.y]

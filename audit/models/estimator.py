@@ -97,7 +97,9 @@ class EstimatorTrainer:
 
     def model(self, rows: Rows, rng: np.random.Generator) -> "EstimatorModel":
         with warnings.catch_warnings():
-            return EstimatorModel(self._fit(self.present(rows.x), rows.y, int(rng.integers(2**31))), self, rows.x)
+            return EstimatorModel(
+                self._fit(self.present(rows.x), rows.y, int(rng.integers(2**31))), self, rows.x
+            )
 
     def _answer(self, inputs: Any, y: Array, subset: Array, queries: Any, seed: int) -> Array:
         assert self.reading is not None

@@ -96,7 +96,7 @@ class Roc:
 
     def curve(self) -> dict[str, list[float]]:
         """Points for a log-log chart."""
-        points = sorted({self._point(count) for count in np.geomspace(1, self.others, CURVE_POINTS)})
+        points = sorted({self._point(count) for count in np.geomspace(1, self.others, CURVE_POINTS)} - {0})
         return {
             "fpr": (self._false_alarms[points] / self.others).round(7).tolist(),
             "tpr": (self._hits[points] / self.members).round(7).tolist(),

@@ -1,0 +1,26 @@
+"""Sixteen shadows of the recipe mlp on Adult, stacked and one at a time."""
+
+import time
+
+import numpy as np
+
+from audit.data.bundled import BUNDLED
+from audit.data.dataset import Roles, prepare
+from audit.models import networks
+from audit.models.recipes import Mlp
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    data = prepare(BUNDLED["adult"].read(), None, Roles("income"), rng=rng, warn=print)
+    rows, trainer, seconds = data.training, Mlp().train(data, rng).retrain, []
+    for limit in (networks.MOST_WEIGHTS_STACKED, 0):
+        networks.MOST_WEIGHTS_STACKED = limit
+        start = time.perf_counter()
+        list(trainer(rows, [np.arange(len(rows))] * 16, rows.x, rng))
+        seconds.append(time.perf_counter() - start)
+    print(f"stacked: {seconds[0]:.1f} s, {seconds[1] / seconds[0]:.1f} times as fast as one at a time")
+
+
+if __name__ == "__main__":
+    main()
