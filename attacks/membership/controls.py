@@ -8,6 +8,7 @@ from scipy import special
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from audit.attacks.membership.candidates import Candidates
+from audit.attacks.membership.learned import shadow_methods
 from audit.attacks.membership.shadows import Answers, Shadows
 from audit.core.measurement import Estimate
 from audit.core.plugins import FAMILY_LEVEL, PLANTED_AUC
@@ -18,6 +19,7 @@ from audit.stats.intervals import variance
 from audit.stats.roc import Roc
 
 NULL_TESTS = 3
+PLANTED_ROWS = 1000
 HARMLESS_SHIFT = 0.02  # in AUC; with many rows, a difference this small is detected and changes little
 
 
@@ -75,12 +77,14 @@ class Controls:
     def check_shadows(self, shadows: Shadows, target: Answers) -> None:
         """They must fit about as the target does, and score unseen members and non-members alike."""
         member, y = self.candidates.member, self.candidates.rows.y
-        if (shadows.signal == shadows.signal[:, :1]).all():
+        flawless = shadows.correct.all() and target.correct.all()  # then they may well agree
+        if (shadows.signal == shadows.signal[:, :1]).all() and not flawless:
             self.failures.append(
                 "Every shadow model gives the same answers: retraining the model does nothing."
             )
             return
-        constant, noise = np.bincount(y).max() / len(y), 3 / (len(y) / 2) ** 0.5
+        constant = np.bincount(y).max() / len(y)
+        noise = 3 / (len(y) / 2) ** 0.5 + 3 * shadows.correct.mean(axis=0).std()
         for side, rows, shadow_rows in (
             ("training", member, shadows.trained_on),
             ("new", ~member, ~shadows.trained_on),
@@ -91,8 +95,26 @@ class Controls:
                 self.failures.append(f"{fit}: retraining does not reproduce the model.")
             elif abs(own - theirs) > max(0.05, noise):
                 self.doubts.append(f"{fit}. Shadows closer to the model may find more.")
+        own_lead = auc_of_scores(target.signal, member).value - 0.5
+        lead = auc_of_scores(shadows.signal[:, 0], shadows.trained_on[:, 0]).value - 0.5
+        if own_lead - lead > max(own_lead / 2, noise):
+            self.doubts.append(
+                "The shadow models memorise far less than the model. Closer ones may find more."
+            )
         unseen = np.where(shadows.trained_on[:, 0], shadows.signal[:, 1], shadows.signal[:, 0])
         self._sets_must_look_alike("unseen-model", "a model that saw neither", unseen, np.arange(len(y)))
+
+    def check_methods(self, shadows: Shadows, rng: np.random.Generator) -> None:
+        """Plant a leak under rows of very uneven difficulty, where the loss alone would miss it."""
+        member, trained_on = self.candidates.member[:PLANTED_ROWS], shadows.trained_on[:PLANTED_ROWS]
+        seen = np.column_stack([member, trained_on])
+        signals = rng.uniform(-40, -5, (len(seen), 1)) + 4 * seen + rng.normal(0, 0.3, seen.shape)
+        scores = shadow_methods(Shadows(signals[:, 1:], signals[:, 1:] > 0, trained_on))(signals[:, 0])
+        for name in sorted(scores.keys() & {"base", "rmia", "lira", "lira-offline", "learned"}):
+            if auc_of_scores(scores[name], member).value < PLANTED_AUC:
+                self.failures.append(
+                    f"The method {name} missed a planted leak, so a low score would mean nothing."
+                )
 
     def check_attack(
         self, attack: Callable[[Array, Array], Array], signal: Array, rng: np.random.Generator

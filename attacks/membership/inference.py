@@ -8,8 +8,7 @@ import numpy as np
 from audit.attacks.membership.best import best_scores
 from audit.attacks.membership.candidates import Candidates, draw_candidates
 from audit.attacks.membership.controls import Controls
-from audit.attacks.membership.learned import learn_combination, typical_signal
-from audit.attacks.membership.scores import shadow_scores
+from audit.attacks.membership.learned import shadow_methods, typical_signal
 from audit.attacks.membership.shadows import Answers, Shadows, train_shadows
 from audit.core.measurement import Estimate, Measurement
 from audit.core.plugins import Context, DefendedSystem
@@ -49,14 +48,11 @@ def infer(
         None,
     )
     controls.check_rows(rng)
-    if count and system.retrain and not controls.failures:
-        shadows = train_shadows(system.retrain, candidates, count, rng)
+    if not controls.failures:
+        shadows = _shadows(system, candidates, count, context, rng)
+    if shadows:
         controls.check_shadows(shadows, target)
-    elif not controls.failures:
-        context.warn(
-            "No shadow model was trained, so the strongest membership methods were left out"
-            + ("." if system.retrain else ": this model cannot be retrained.")
-        )
+        controls.check_methods(shadows, context.rng("membership", "planted"))
     if not controls.failures:
         methods = _methods(target, shadows, candidates, system.gives_scores, rng)
         folds = deal(rows.unit, [len(rows) * fold // FOLDS for fold in range(1, FOLDS)], rng)
@@ -85,6 +81,19 @@ def infer(
     return found, {"kind": "roc", "curves": curves, "chosen": chosen, "shadows": count if shadows else 0}
 
 
+def _shadows(
+    system: DefendedSystem, candidates: Candidates, count: int, context: Context, rng: np.random.Generator
+) -> Shadows | None:
+    why = "none was asked for" if system.retrain else "this model cannot be retrained"
+    if count and system.retrain:
+        try:
+            return train_shadows(system.retrain, candidates, count, rng)
+        except ValueError as error:  # how an estimator refuses a half that lacks a class, say
+            why = f"retraining the model failed with {type(error).__name__}"  # its text may quote a row
+    context.warn(f"The strongest membership methods need shadow models and were left out: {why}.")
+    return None
+
+
 def _methods(
     target: Answers,
     shadows: Shadows | None,
@@ -100,8 +109,5 @@ def _methods(
     if shadows is None:
         typical = typical_signal(target.signal, candidates, rng)
         return lambda signal: {plain: signal, "quantile": signal - typical}
-    references = shadows.references
-    if references.inside.shape[1] < 2:
-        return lambda signal: {plain: signal, **shadow_scores(signal, references)}
-    learned = learn_combination(shadows)
-    return lambda signal: {plain: signal, **shadow_scores(signal, references), "learned": learned(signal)}
+    with_shadows = shadow_methods(shadows)
+    return lambda signal: {plain: signal, **with_shadows(signal)}

@@ -51,6 +51,15 @@ def learn_combination(shadows: Shadows) -> Callable[[Array], Array]:
     return score
 
 
+def shadow_methods(shadows: Shadows) -> Callable[[Array], dict[str, Array]]:
+    """A function from a model's signals to the scores of every method that uses shadows."""
+    references = shadows.references
+    if references.inside.shape[1] < 2:  # a shadow can play the target only against another pair
+        return lambda signal: shadow_scores(signal, references)
+    learned = learn_combination(shadows)
+    return lambda signal: shadow_scores(signal, references) | {"learned": learned(signal)}
+
+
 def typical_signal(signal: Array, candidates: Candidates, rng: np.random.Generator) -> Array:
     """A high quantile of the signal of non-members like each row, fitted on the other half of the rows."""
     rows, typical = candidates.rows, np.zeros(len(signal))

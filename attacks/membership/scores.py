@@ -61,10 +61,11 @@ def shadow_scores(signal: Array, references: References) -> dict[str, Array]:
     log_p, (overall, outside) = special.log_expit(signal), references.mean_probability
     online, offline = lira(signal, references)
     # RMIA ranks its ratio among population rows. With ties broken by the ratio, that changes no order.
+    ratio = log_p - np.log(overall)
     return {
-        "base": log_p - np.log(overall),
+        "base": ratio,
         "base-offline": log_p - BASE_OFFLINE_WEIGHT * np.log(outside),
-        "rmia": log_p - np.log(overall),
+        "rmia": ratio,
         "rmia-offline": log_p - np.log((1 + RMIA_OFFLINE_SLOPE) / 2 * outside + (1 - RMIA_OFFLINE_SLOPE) / 2),
         "lira": online,
         "lira-offline": offline,

@@ -128,7 +128,7 @@ def run(
             per_record=per_record,
             progress=progress,
         )
-    console.show_result(result, out, saved=save_defenses)
+    console.show_result(result, out, saved=save_defenses, per_record=per_record)
     if any(measurement.status == "invalid" for measurement in result.measurements):
         raise typer.Exit(ExitCode.BROKEN)
 

@@ -31,7 +31,8 @@ def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None
         if column.indexed:
             warn(
                 f"Column '{column.name}' is text with over {raw.MOST_ONE_HOT} values. It is released whole, "
-                "but attackers get only a code for it, so what it leaks was not properly tested."
+                "but attackers get only a code for it, so what it leaks was not properly tested. "
+                "A saved defense lists all its values."
             )
         if column.categories is None and _too_long(cells.numbers(table[column.name].iloc[training])):
             warn(

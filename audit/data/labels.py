@@ -81,7 +81,7 @@ def groups_of(
         edges = _quartiles(values[training], distinct)
         warn(
             f"The attribute '{column.name}' is a number, so it was cut at its quartiles "
-            f"({listed(map(cells.number_text, edges))}). Choose other bands with --bands."
+            f"({listed(map(cells.number_text, edges))}). `audit run` takes other edges with --bands."
         )
     cuts = [cells.number_text(edge) for edge in edges]
     bands = (f"under {cuts[0]}", *(f"{a} to under {b}" for a, b in pairwise(cuts)), f"{cuts[-1]} and over")

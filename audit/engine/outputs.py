@@ -40,7 +40,6 @@ def write_result(
 ) -> None:
     result.save(out / "result.json")
     write_atomically(out / "report.html", render(result, examples, per_record=per_record).encode())
-    (out / PER_RECORD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
 
 
 def write_outputs(
@@ -52,18 +51,23 @@ def write_outputs(
     write_result(outcome.result, out, shown, per_record=per_record)
     if per_record:
         write_table(out / PER_RECORD, _per_record_table(outcome.records, plan))
+    else:
+        (out / PER_RECORD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
     if save_defenses:
         _save_subjects(outcome, plan, out / "defenses")
 
 
 def _per_record_table(records: dict[str, Array], plan: Plan) -> pd.DataFrame:
-    """Rows are numbered from 0 within the data or the holdout, in the order that they were given."""
-    table = pd.DataFrame(records).sort_values("origin")
-    origin, first_held_out = table.pop("origin"), len(plan.data.training)
-    held_out = (origin >= first_held_out) & (plan.request.holdout is not None)
-    table.insert(0, "source", np.where(held_out, "holdout", "data"))
-    table.insert(1, "row", origin - held_out * first_held_out)
-    return table
+    """Every row, numbered from 0 within the data or the holdout. One that was not scored has no figures."""
+    training = plan.data.training.origin
+    origin = np.arange(len(training) + len(plan.data.tuning) + len(plan.data.evaluation))
+    held_out = (origin >= len(training)) & (plan.request.holdout is not None)
+    places = {
+        "source": np.where(held_out, "holdout", "data"),
+        "row": origin - held_out * len(training),
+        "member": np.isin(origin, training).astype(int),
+    }
+    return pd.DataFrame(places).join(pd.DataFrame(records).set_index("origin"))
 
 
 def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:

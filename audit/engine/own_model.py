@@ -56,7 +56,9 @@ class OwnModel:
     def wants(self) -> Wants:
         """A bare estimator that we fit gets encoded features. A pipeline or a fitted one gets raw columns."""
         names = getattr(self.given, "feature_names_in_", None)
-        as_is = self.is_estimator and (self.is_fitted or hasattr(self.given, "steps"))
+        parts = self.given.get_params().values() if hasattr(self.given, "get_params") else ()
+        has_pipeline = any(hasattr(part, "steps") for part in (self.given, *parts))
+        as_is = self.is_estimator and (self.is_fitted or has_pipeline)
         return Wants(as_is=as_is, inputs=None if names is None else tuple(names), holdout=self.is_fitted)
 
     def prepare(self, data: Dataset) -> Callable[[np.random.Generator], Model]:
@@ -72,7 +74,7 @@ class OwnModel:
 
         if self.is_fitted and len(data.space.shape) > 1:
             raise InputError("Pass 'x' as the two-dimensional array that the estimator was fitted on.")
-        present = partial(_present, data.decode, self.wants)
+        present = partial(_present, data.decode, self.wants.inputs, hasattr(self.given, "n_features_in_"))
         template = (
             clone(self.given) if hasattr(self.given, "get_params") and hasattr(self.given, "fit") else None
         )
@@ -92,17 +94,20 @@ class OwnModel:
 def _refusing(step: Callable[..., T], *arguments: object) -> T:
     try:
         return step(*arguments)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise InputError(f"The model does not take this data: {error}") from error
 
 
-def _present(decode: Callable[[Array], Any] | None, wants: Wants, x: Array) -> Any:
+def _present(
+    decode: Callable[[Array], Any] | None, names: tuple[str, ...] | None, counted: bool, x: Array
+) -> Any:
+    """An estimator that has `counted` its inputs but has no `names` for them was fitted on an array."""
     given = decode(x) if decode else x
     if not isinstance(given, pd.DataFrame):
         return given.reshape(len(x), -1)
-    if wants.inputs is not None:
-        return given.set_axis(list(wants.inputs), axis="columns")
-    return given.to_numpy() if wants.holdout else given  # fitted without names, or still to be fitted
+    if names is not None:
+        return given.set_axis(list(names), axis="columns")
+    return given.to_numpy() if counted else given
 
 
 def _as_given(classes: tuple[str, ...]) -> Array:

@@ -17,7 +17,7 @@ from audit.core.space import Array
 from audit.data import cells
 from audit.data.labels import groups_of
 from audit.data.source import read_source
-from audit.engine.outputs import write_result
+from audit.engine.outputs import PER_RECORD, write_result
 from audit.engine.provenance import stamp
 from audit.stats.membership import DEFINITIONS, Scored, figures, risk_by_slice
 
@@ -44,6 +44,8 @@ def membership(
     """
     if out is not None:
         check_writable(Path(out))
+        if (Path(out) / PER_RECORD).exists():
+            raise InputError(f"{out} holds another audit and its {PER_RECORD}. Choose another --out.")
     source, warnings = read_source(data), list[str]()
     names = list(dict.fromkeys([private] if isinstance(private, str) else private))
     chosen = source.select([member, score, *names], "column")
@@ -116,6 +118,8 @@ def _scores(column: pd.Series) -> Array:
         raise InputError(
             f"The score '{column.name}' is missing at {column.index[np.isnan(scores).argmax()]}."
         )
+    if len(np.unique(scores)) < 2:
+        raise InputError(f"Every row has the same '{column.name}', so there is no attack to evaluate.")
     return scores
 
 

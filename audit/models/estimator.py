@@ -14,6 +14,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from threadpoolctl import threadpool_limits
 
 from audit.core.rows import Rows
@@ -91,6 +92,12 @@ class EstimatorTrainer:
             if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unset, seed))
+        # A clone sees only some of the rows, and must still answer for categories that they lack.
+        for step in estimator.get_params().values():
+            if isinstance(step, OneHotEncoder) and step.handle_unknown == "error":
+                step.set_params(handle_unknown="ignore")
+            elif isinstance(step, OrdinalEncoder) and step.handle_unknown == "error":
+                step.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
         warnings.simplefilter("ignore", ConvergenceWarning)  # how well it fitted is measured
         estimator.fit(inputs, self.labels[y])
         return estimator

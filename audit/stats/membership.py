@@ -106,7 +106,6 @@ def risk_by_record(scored: Scored) -> dict[str, Array]:
     fit = optimize.isotonic_regression(members / (members + others), weights=members + others)
     rows = np.repeat(np.add.reduceat(np.bincount(level), fit.blocks[:-1]), np.diff(fit.blocks))
     return {
-        "member": scored.member.astype(int),
         "score": scored.score,
         "false_positive_rate": others[::-1].cumsum()[::-1][level].round(6),
         "risk": np.maximum.accumulate((fit.x * rows + 0.5) / (rows + 1))[level].round(4),

@@ -1,6 +1,7 @@
 """A finding, and the tests that decide what it may claim."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal
 
 from audit.core.measurement import Estimate
@@ -28,11 +29,12 @@ def above(estimate: Estimate | None, other: Estimate | float | None) -> bool:
     return estimate is not None and estimate.low is not None and bar is not None and estimate.low > bar
 
 
-def far_from_chance(auc: Estimate) -> bool:
-    """On either side, since a reversed ranking leaks too. The margin allows for looking at several."""
+def far_from_chance(auc: Estimate, tried: int = 5) -> bool:
+    """On either side, since a reversed ranking leaks too. The margin allows for looking at `tried` AUCs."""
     if auc.value is None or auc.low is None or auc.high is None:
         return False
-    return abs(auc.value - CHANCE) > 1.3 * (auc.high - auc.low) / 2
+    widening = NormalDist().inv_cdf(0.025 / tried) / NormalDist().inv_cdf(0.025)
+    return abs(auc.value - CHANCE) > widening * (auc.high - auc.low) / 2
 
 
 def unknown(headline: str, missing: Estimate) -> Finding:

@@ -22,13 +22,7 @@ def membership_finding(subject: System, result: Result) -> Finding | None:
     shown = {fpr: rate for fpr, rate in rates.items() if rate and above(rate, float(fpr))}
     worst = subject.first("membership.worst_auc")
     if not shown and not above(auc, CHANCE):
-        if signs := [m for m in (*subject.all("membership.auc"), worst) if m and far_from_chance(m)]:
-            sign = f"The table has an AUC of {figure(signs[0], 'auc')}, which chance does not explain."
-            return Finding(
-                "Inconclusive", "open", "There is a sign that training records can be told apart.", sign
-            )
-        headline = "No attack tried told training records from others"
-        return none_found(auc, "the model reveals its training records", headline, result)
+        return _nothing_overall(subject, auc, result)
 
     if shown:
         fpr, rate = next(iter(shown.items()))
@@ -51,6 +45,27 @@ def membership_finding(subject: System, result: Result) -> Finding | None:
     if subject.defense.name != "none":
         detail.append(UNPROTECTED.format(subject.title))
     return Finding("Leaks", "alert", headline, " ".join(detail))
+
+
+def _nothing_overall(subject: System, auc: Estimate, result: Result) -> Finding:
+    """A weaker method or a single group can still show what the headline does not."""
+    aucs = [*subject.all("membership.auc"), *subject.by_attribute("membership.auc")]
+    signs = [m for m in aucs if far_from_chance(m, len(aucs))]
+    signs += [m for m in subject.by_attribute("membership.tpr") if above(m, 2 * float(m.labels["fpr"]))]
+    if signs:
+        labels, meaning = signs[0].labels, result.definitions[signs[0].name]
+        where = f" in {labels['attribute']} “{labels['group']}”" if "group" in labels else ""
+        detail = f"{meaning.title}: {figure(signs[0], meaning.unit)}, which chance does not explain."
+        return Finding(
+            "Inconclusive", "open", f"There is a sign that training records{where} stand out.", detail
+        )
+    headline = "No attack tried told training records from others"
+    finding = none_found(auc, "the model reveals its training records", headline, result)
+    rate = subject.get("membership.tpr", method="best", fpr="0.01")
+    if finding.tone == "plain" and rate and rate.value is None:
+        headline += " on average, but whether a few can be singled out is unknown."
+        return Finding("Inconclusive", "open", headline, f"{rate.reason} {finding.detail}")
+    return finding
 
 
 def _in_a_hundred(rate: Estimate) -> str:

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import audit
-from audit.attacks.membership import inference
+from audit.attacks.membership import inference, learned
 
 FOREST = "forest:trees=20"
 
@@ -227,6 +227,7 @@ def test_saved_scores_are_evaluated_by_the_command(command, rng):
     ("member", "score", "message"),
     [
         ([1, 2], [0, 1], "must hold 1 for members"),
+        ([1, 0], [3, 3], "the same"),
         ([1, 1], [0, 1], "have both"),
         ([1, 0], [0, None], "missing at row 1"),
     ],
@@ -234,3 +235,55 @@ def test_saved_scores_are_evaluated_by_the_command(command, rng):
 def test_unusable_saved_scores_are_refused(member, score, message):
     with pytest.raises(audit.InputError, match=message):
         audit.membership(pd.DataFrame({"m": member, "s": score}), member="m", score="s")
+
+
+def test_a_reversed_shadow_method_fails_the_planted_control(noisy, monkeypatch):
+    real = learned.shadow_scores
+    monkeypatch.setattr(learned, "shadow_scores", lambda *given: {k: -v for k, v in real(*given).items()})
+    assert "missed a planted leak" in best(attack(2, data=noisy, model=FOREST)).reason
+
+
+@pytest.mark.parametrize("rows", [50, 120])
+@pytest.mark.parametrize("shadows", [2, 4, 16])
+def test_few_rows_do_not_fail_the_controls(noisy, rows, shadows):
+    assert (
+        best(attack(shadows, data={key: a[:rows] for key, a in noisy.items()}, model="linear")).status == "ok"
+    )
+
+
+def test_a_tree_that_is_always_right_is_a_valid_audit(noisy):
+    data = {"x": noisy["x"] + 20 * noisy["y"][:, None], "y": noisy["y"]}
+    assert best(attack(data=data, model=DecisionTreeClassifier())).value == 0.5
+
+
+def test_shadows_that_cannot_be_trained_leave_the_other_methods_and_a_warning(noisy):
+    result = attack(model="linear", **halves(noisy | {"y": (np.arange(1600) == 0).astype(int)}))
+    assert methods(result) == {"best", "loss", "quantile"}
+    assert "retraining the model failed" in result.warnings[0]
+
+
+def test_with_unit_people_who_repeat_do_not_confound_the_audit(noisy, rng):
+    person = np.arange(1600) // 8
+    data = {"x": noisy["x"][person] + rng.normal(0, 0.05, (1600, 8)), "y": noisy["y"][person], "who": person}
+    found = best(attack(data=data, unit="who", model=FOREST))
+    assert found.low > 0.7
+    assert found.high - found.low > 0.02  # 200 people, where 1,600 rows would give about 0.01
+
+
+def test_per_record_lists_unscored_rows_and_is_not_overwritten(noisy, tmp_path):
+    data = noisy | {"split": np.repeat(["train", "holdout"], [1200, 400])}
+    attack(2, data=data, model="linear", out=tmp_path, per_record=True)
+    table = pd.read_csv(tmp_path / "per-record.csv")
+    assert (len(table), table.member.sum(), table.risk.count()) == (1600, 1200, 800)
+    with pytest.raises(audit.InputError, match="another --out"):
+        audit.membership(tmp_path / "per-record.csv", member="member", score="score", out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "exposed", "words"), [(10_000, 30, "in g “few” stand out"), (560, 0, "singled out")]
+)
+def test_no_leak_on_average_is_not_called_none_found(command, rng, rows, exposed, words):
+    member, few = np.arange(rows) % 2, np.arange(rows) < exposed
+    score = np.where(few, 0.45 + 0.1 * member, rng.random(rows // 2).repeat(2))
+    pd.DataFrame({"m": member, "s": score, "g": np.where(few, "few", "rest")}).to_csv("s.csv", index=False)
+    assert words in command("membership", "s.csv", "--member", "m", "--score", "s", "--private", "g")[1]

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -133,3 +135,28 @@ def test_stacked_networks_learn_what_they_would_one_by_one(rng, monkeypatch):
     monkeypatch.setattr(networks, "MOST_WEIGHTS_STACKED", 0)
     assert stacked == pytest.approx(outputs(), abs=1e-3)
     assert np.abs(stacked[0] - stacked[1]).max() > 0.1
+
+
+def test_shadows_of_a_searched_pipeline_answer_for_a_category_that_they_never_saw(loans):
+    table = loans.assign(job=loans.job.mask(loans.index == 0, "spy"))
+    search = GridSearchCV(pipeline(), {"logisticregression__C": [1]}, cv=2)
+    search.set_params(estimator__columntransformer__onehotencoder__handle_unknown="ignore")
+    fitted = pipeline().fit(table[:1500].drop(columns="approved"), table.approved[:1500])
+    for model in (search, fitted):
+        options = {"target": "approved", "model": model, "attack": "membership:shadows=2"}
+        assert audit.run(data=table[:1500], holdout=table[1500:], **options).select(
+            "membership.auc", method="lira"
+        )
+
+
+def test_a_pipeline_that_starts_with_its_own_step_gets_a_dataframe(loans):
+    class Income(TransformerMixin, BaseEstimator):
+        def fit(self, x, y):
+            return self
+
+        def transform(self, x):
+            return x[["income"]] / 1e4
+
+    model = make_pipeline(Income(), LogisticRegression()).fit(loans[:2000], loans.approved[:2000])
+    result = audit.run(data=loans[:2000], holdout=loans[2000:], target="approved", model=model)
+    assert result.select("utility.accuracy")[0].value > 0.75
