@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs, so that `--help` answers at once."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -203,5 +205,7 @@ def list_plugins() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks a character must not end the audit
     with exit_codes():
         app(prog_name="audit")

@@ -35,7 +35,8 @@ def membership_finding(subject: System, result: Result) -> Finding | None:
             f"An attacker tells training records from others better than chance: AUC {figure(auc, 'auc')}."
         )
     if worst:
-        headline += f" Most exposed: {worst.labels['attribute']} “{worst.labels['group']}”."
+        margin = "" if above(worst, auc.value) else ", though not clearly more than the rest"
+        headline += f" Most exposed: {worst.labels['attribute']} “{worst.labels['group']}”{margin}."
     detail = [f"The AUC is {figure(auc, 'auc')}, where 0.5 is guessing and 1 is certainty."]
     for fpr, found in rates.items():
         share = figure(found, "fraction") if found and found.value is not None else "not resolved"

@@ -1,3 +1,4 @@
+import os
 import shlex
 import subprocess
 import sys
@@ -75,3 +76,12 @@ def test_list_shows_each_plugin_with_its_options(command):
     assert code == 0
     for word in ("cloak", "suppress", "learned, zero, noise", "attribute", "fairness", "lenet", "mnist-10k"):
         assert word in out
+
+
+def test_a_terminal_that_only_knows_ascii_still_gets_the_summary(tmp_path):
+    pd.DataFrame({"m": [0, 1] * 20, "s": range(40)}).to_csv(tmp_path / "größe.csv", index=False)
+    arguments = [sys.executable, "-m", "audit", "membership", "größe.csv", "--member", "m", "--score", "s"]
+    done = subprocess.run(
+        arguments, capture_output=True, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, b"gr??e.csv" in done.stdout) == (0, True)
