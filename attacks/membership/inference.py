@@ -42,14 +42,9 @@ def infer(
         reason = f"It needs {FEWEST_PEOPLE_A_SIDE} members and as many non-members, none a copy of another."
         return [*found, *withheld(Estimate.undefined(reason, n=len(rows)))], None
 
-    target, controls, shadows = (
-        Answers.of(system.predict_released(rows.x), rows.y),
-        Controls(candidates),
-        None,
-    )
+    target, controls = Answers.of(system.predict_released(rows.x), rows.y), Controls(candidates)
     controls.check_rows(rng)
-    if not controls.failures:
-        shadows = _shadows(system, candidates, count, context, rng)
+    shadows = None if controls.failures else _shadows(system, candidates, count, context, rng)
     if shadows:
         controls.check_shadows(shadows, target)
         controls.check_methods(shadows, context.rng("membership", "planted"))
