@@ -37,7 +37,7 @@ class Utility(Metric):
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         rows, rng = context.data.evaluation, context.rng("utility")
         clean = system.predict_released(rows.x)
-        unchanged = np.array_equal(system.release(rows.x, rng), rows.x)
+        unchanged = np.array_equal(system.release(rows.x, context.rng("utility", "probe")), rows.x)
         draws = range(releases_to_average(rows.x))
         outputs = [clean] if unchanged else [system.predict(rows.x, rng) for _ in draws]
 
