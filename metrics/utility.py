@@ -10,7 +10,7 @@ from audit.core.plugins import Context, DefendedSystem, Metric
 from audit.core.rows import Rows
 from audit.core.space import Array, Space
 from audit.stats.classification import Statistic, auc
-from audit.stats.intervals import difference, proportion
+from audit.stats.intervals import difference, mean_influence, proportion
 from audit.stats.repeats import releases_to_average
 
 
@@ -43,7 +43,7 @@ class Utility(Metric):
 
         hits = np.mean([output.argmax(axis=1) == rows.y for output in outputs], axis=0)
         lost = (clean.argmax(axis=1) == rows.y) - hits
-        loss = difference(float(lost.mean()), (lost - lost.mean()) / len(rows), rows.unit)
+        loss = difference(float(lost.mean()), mean_influence(lost), rows.unit)
         task_auc, auc_loss = _auc_and_loss(clean, outputs, rows)
         if not system.gives_scores:
             task_auc = auc_loss = Estimate.undefined("The model gives no scores.", n=len(rows))

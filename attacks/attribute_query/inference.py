@@ -13,7 +13,7 @@ from audit.core.rows import UNKNOWN, Rows
 from audit.core.space import Array
 from audit.learners.problem import Problem
 from audit.learners.strongest import strongest
-from audit.stats.intervals import count_people, difference, proportion, variance
+from audit.stats.intervals import count_people, difference, mean_influence, proportion, variance
 
 MOST_CANDIDATES = 64
 MOST_ROWS = 20_000
@@ -114,19 +114,15 @@ def infer(attribute: str, column: int, system: DefendedSystem, context: Context)
             .named("attribute_query.accuracy", adversary="prior", **labels)
         )
         gain = found[name] - baseline[name]
-        yield difference(gain.mean(), _influence(gain), rows.unit).named("attribute_query.gain", **labels)
+        yield difference(gain.mean(), mean_influence(gain), rows.unit).named("attribute_query.gain", **labels)
     inside, outside = found.values()
     influence, unit = (
-        np.append(_influence(inside), -_influence(outside)),
+        np.append(mean_influence(inside), -mean_influence(outside)),
         np.append(members.unit, others.unit),
     )
     yield difference(inside.mean() - outside.mean(), influence, unit).named(
         "attribute_query.member_gap", attribute=attribute
     )
-
-
-def _influence(values: Array) -> Array:
-    return (values - values.mean()) / len(values)
 
 
 def _withheld(estimate: Estimate, attribute: str) -> Iterator[Measurement]:
@@ -173,7 +169,7 @@ def _failure(
     if planted.mean() < prior.mean() + PLANTED_SHARE * (reachable - prior.mean()) - 0.03:
         return "The attack missed a model that memorises, so a low score would mean nothing."
     gain = permuted - prior
-    margin = special.ndtri(1 - FAMILY_LEVEL / tests) * variance(_influence(gain), unit) ** 0.5
+    margin = special.ndtri(1 - FAMILY_LEVEL / tests) * variance(mean_influence(gain), unit) ** 0.5
     if gain.mean() > margin + 0.01:
         return "The attack gained from shuffled answers, so it cannot be trusted."
     return None

@@ -68,6 +68,11 @@ def number_text(value: float) -> str:
     return "" if np.isnan(value) else np.format_float_positional(value, precision=10, trim="-")
 
 
+def by_frequency(text: pd.Series) -> pd.Series:
+    """Each value's count, commonest first. Ties keep their order of appearance, whatever the spelling."""
+    return text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+
+
 def label_key(label: str) -> str:
     """What is left of a label without case, Unicode form, doubled spaces and a closing full stop."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
@@ -79,7 +84,7 @@ def labels(column: pd.Series) -> pd.Series:
     Labels with one key take their commonest spelling, and 1.0 is the label 1.
     """
     text = _text(column)
-    counts = text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    counts = by_frequency(text)
     commonest = {"": ""}
     spelling = {cell: commonest.setdefault(label_key(cell), cell) for cell in counts.index}
     return text.map(spelling).str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)

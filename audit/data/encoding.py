@@ -59,9 +59,8 @@ def _describe(column: pd.Series, training: Array, warn: Callable[[str], None]) -
         known = values[~np.isnan(values)]
         fill = float(known.mean()) if len(known) else 0.0
         return Column(name=column.name, fill=fill, marks_missing=len(known) < len(values))
-    counts = cells.labels(column).iloc[training].value_counts(sort=False)
-    common = counts[counts >= FEWEST_ROWS_PER_CATEGORY].sort_values(ascending=False, kind="stable")
-    common = common.iloc[:MOST_CATEGORIES]
+    counts = cells.by_frequency(cells.labels(column).iloc[training])
+    common = counts[counts >= FEWEST_ROWS_PER_CATEGORY].iloc[:MOST_CATEGORIES]
     if common.sum() < 0.8 * len(training):
         warn(
             f"Column '{column.name}' is text with many rare values, like an identifier or a date. Rare "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError, listed, unknown
-from audit.core.rows import UNKNOWN
+from audit.core.rows import UNKNOWN, UNKNOWN_GROUP
 from audit.core.space import Array
 from audit.data import cells
 
@@ -71,7 +71,7 @@ def groups_of(
     if edges is None and not cells.holds_numbers(column):
         text = cells.labels(column)
         return _code(
-            text.mask(text.str.casefold() == "unknown", ""), "private attribute", "Group them first."
+            text.mask(text.str.casefold() == UNKNOWN_GROUP, ""), "private attribute", "Group them first."
         )
     values = cells.numbers(column)
     if edges is None:

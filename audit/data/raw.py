@@ -38,7 +38,7 @@ def describe(column: pd.Series, training: Array) -> Column:
         fill = float(np.nan_to_num(pd.Series(cells.numbers(column)[training]).mean()))
         return Column(name=column.name, fill=fill, marks_missing=bool(column.isna().any()))
     text = spelt(column)
-    common = text.iloc[training].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    common = cells.by_frequency(text.iloc[training])
     first, *rest = dict.fromkeys([*common.index, *text.unique()])
     indexed = len(rest) >= MOST_ONE_HOT
     if indexed:  # an index in order of appearance would tell training rows from the others

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from audit.core.space import Array
 from audit.learners.problem import Classifier, Problem
+from audit.stats.classification import as_logits
 
 PRODUCTS = 6
 MOST_FEATURES_PAIRED = 2000
@@ -19,8 +20,7 @@ ROWS_TO_FIND_PRODUCTS = 10_000
 
 
 def _log_probabilities(decision: Array) -> Array:
-    logits = np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
-    return special.log_softmax(logits.astype(np.float64), axis=1)
+    return special.log_softmax(as_logits(decision), axis=1)
 
 
 def linear(problem: Problem, rng: np.random.Generator) -> Classifier:

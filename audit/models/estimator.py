@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from audit.core.rows import Rows
 from audit.core.space import Array
+from audit.stats.classification import as_logits
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -71,8 +72,7 @@ class Reading:
 
 
 def _logits(estimator: Any, inputs: Any) -> Array:
-    decision = np.asarray(estimator.decision_function(inputs), float)
-    return np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
+    return as_logits(estimator.decision_function(inputs))
 
 
 @dataclass(frozen=True)

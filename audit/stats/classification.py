@@ -8,7 +8,7 @@ from scipy import special
 
 from audit.core.measurement import Estimate
 from audit.core.space import Array
-from audit.stats.intervals import Rate, count_people, mean, rate_from_influence
+from audit.stats.intervals import Rate, count_people, mean, mean_influence, rate_from_influence
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,12 @@ class Statistic:
         return rate_from_influence(self.value, self.influence, unit, people=people).estimate()
 
 
+def as_logits(decision: Array) -> Array:
+    """scikit-learn's decision function as float64 (n, classes). For two classes it gives one column."""
+    decision = np.asarray(decision, float)
+    return np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
+
+
 def log_odds(log_probabilities: Array, column: int) -> Array:
     """One class against the rest. Unlike a probability, it does not round confident rows into ties."""
     rest = special.logsumexp(np.delete(log_probabilities, column, axis=1), axis=1)
@@ -53,7 +59,7 @@ def auc_of_scores(score: Array, inside: Array) -> Statistic:
     wins = _share_below(score[inside], score[~inside])
     losses = 1 - _share_below(score[~inside], score[inside])
     value, influence = float(wins.mean()), np.zeros(len(score))
-    influence[inside], influence[~inside] = (wins - value) / len(wins), (losses - value) / len(losses)
+    influence[inside], influence[~inside] = mean_influence(wins), mean_influence(losses)
     return Statistic(value, influence)
 
 
@@ -73,7 +79,7 @@ def balanced_accuracy(guess: Array, truth: Array, classes: Sequence[int]) -> Sta
     total, influence = 0.0, np.zeros(len(truth))
     for c in classes:
         hits = guess[truth == c] == c
-        influence[truth == c] = (hits - hits.mean()) / len(hits)
+        influence[truth == c] = mean_influence(hits)
         total += float(hits.mean())
     return Statistic(total / len(classes), influence / len(classes))
 

@@ -40,6 +40,11 @@ def count_people(unit: Array) -> int:
     return len(np.unique(unit))
 
 
+def mean_influence(values: Array) -> Array:
+    """Each row's influence on the mean of `values`."""
+    return (values - values.mean()) / len(values)
+
+
 def variance(influence: Array, unit: Array) -> float:
     """The variance of an estimate whose error is the sum of `influence`, under resampling of people."""
     totals = np.bincount(np.unique(unit, return_inverse=True)[1], weights=influence)
@@ -66,14 +71,14 @@ def proportion(hits: Array, unit: Array) -> Rate:
     n, value, people = len(hits), float(np.mean(hits)), count_people(unit)
     if people == n:
         return Rate(value, n, n)
-    clustered = rate_from_influence(value, (hits - value) / n, unit, people=people)
+    clustered = rate_from_influence(value, mean_influence(hits), unit, people=people)
     return Rate(value, n, min(clustered.effective, n))
 
 
 def mean(values: Array, unit: Array) -> Estimate:
     """The mean with a Student interval."""
     value = float(np.mean(values))
-    return _student(value, variance((values - value) / len(values), unit), unit, np.inf)
+    return _student(value, variance(mean_influence(values), unit), unit, np.inf)
 
 
 def difference(value: float, influence: Array, unit: Array) -> Estimate:

@@ -1,6 +1,7 @@
 """How decisions differ between groups."""
 
 from audit.core.result import Result
+from audit.core.rows import UNKNOWN_GROUP
 from audit.reports.findings.finding import Finding, above
 from audit.reports.systems import System, Systems
 from audit.reports.wording import FOUR_FIFTHS, figure, number
@@ -17,7 +18,9 @@ def gap_finding(subject: System, systems: Systems, attribute: str, result: Resul
         )
     labels = {key: gap.labels[key] for key in ("attribute", "class") if key in gap.labels}
     outcome = f"{result.data.target} “{labels.get('class', result.data.positive)}”"
-    rates = [m for m in subject.all("fairness.selection_rate", **labels) if m.labels["group"] != "unknown"]
+    rates = [
+        m for m in subject.all("fairness.selection_rate", **labels) if m.labels["group"] != UNKNOWN_GROUP
+    ]
     known = sorted((m for m in rates if m.value is not None), key=lambda m: m.value or 0)
     if not known[-1].value:
         headline = f"The model never predicts {outcome} in the groups of {attribute} that were compared."
