@@ -69,6 +69,12 @@ def infer(attribute: str, column: int, system: DefendedSystem, context: Context)
         return
     features = data.space.parts == column
     guesser = Guesser(attribute, values, features, _candidates(learning, attribute, values, features))
+    tried = {filling.tobytes() for fillings, _ in guesser.candidates for filling in fillings}
+    if np.mean([row.tobytes() in tried for row in members.x[:, features]]) < 0.5:
+        context.warn(
+            f"{attribute} has too many values for attribute-query to try each. What a query with a row's "
+            "exact value would reveal was not tested."
+        )
     prior = _learn_prior(guesser, learning, validation, len(data.classes), rng)
 
     def attack(oracle: Oracle, *scored: Rows) -> list[Array]:

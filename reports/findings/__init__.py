@@ -21,7 +21,7 @@ def findings(subject: System, systems: Systems, result: Result) -> list[Finding]
     leaks = [
         *(attribute_finding(subject, systems, attribute, result) for attribute in private),
         membership_finding(subject, result),
-        *(query_finding(subject, attribute) for attribute in private),
+        *(query_finding(subject, attribute, result) for attribute in private),
         *(_other_attack(subject, a, result) for a in result.attacks if a.name not in WITH_OWN_FINDINGS),
     ]
     if not result.attacks:

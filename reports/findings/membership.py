@@ -74,7 +74,7 @@ def _in_a_hundred(rate: Estimate) -> str:
     return f"{100 * value:.0f} in 100" if value >= 0.02 else f"{1000 * value:.0f} in 1,000"
 
 
-def query_finding(subject: System, attribute: str) -> Finding | None:
+def query_finding(subject: System, attribute: str, result: Result) -> Finding | None:
     gain = subject.get("attribute_query.gain", attribute=attribute, rows="members")
     gap = subject.get("attribute_query.member_gap", attribute=attribute)
     if gain is None or gap is None:
@@ -91,6 +91,6 @@ def query_finding(subject: System, attribute: str) -> Finding | None:
         return Finding(
             "Leaks", "alert", f"Querying the model helps to reveal {attribute} for training records.", detail
         )
-    if above(gap, 0.0) or above(others, 0.0) or gain.high > WIDEST_TELLING_GAIN:
+    if above(gap, 0.0) or above(others, 0.0) or gain.high > WIDEST_TELLING_GAIN or result.warnings:
         return Finding("Inconclusive", "open", f"Whether queries reveal {attribute} is not settled.", detail)
     return Finding("None found", "plain", f"Queries were not shown to add to a guess of {attribute}.", detail)

@@ -44,3 +44,9 @@ def test_queries_that_do_not_change_the_attribute_fail_the_control(arbitrary, mo
 def test_an_attribute_that_is_no_input_is_refused(loans):
     with pytest.raises(audit.InputError, match="an input of the model"):
         query(loans, ignore="coin")
+
+
+def test_a_number_too_fine_to_try_is_not_called_none_found(loans, tmp_path):
+    result = query(loans, "height", bands={"height": [171]}, model="linear", out=tmp_path)
+    assert "exact value would reveal was not tested" in result.warnings[0]
+    assert "None found" not in (tmp_path / "report.html").read_text()
