@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from audit.core.channel import GaussianChannel as GaussianChannel
     from audit.core.errors import InputError as InputError
+    from audit.core.ledger import Ledger as Ledger
     from audit.core.measurement import Definition as Definition
     from audit.core.measurement import Estimate as Estimate
     from audit.core.measurement import Measurement as Measurement
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
     from audit.core.plugins import Defense as Defense
     from audit.core.plugins import Metric as Metric
     from audit.core.result import Result as Result
+    from audit.core.training import TrainingDefense as TrainingDefense
     from audit.engine.api import run as run
+    from audit.engine.calculator import epsilon as epsilon
+    from audit.engine.predict import predict as predict
     from audit.engine.protect import protect as protect
     from audit.engine.saved_scores import membership as membership
     from audit.reports.page import report as report
@@ -28,10 +32,14 @@ _HOMES = {
     "Estimate": "core.measurement",
     "GaussianChannel": "core.channel",
     "InputError": "core.errors",
+    "Ledger": "core.ledger",
     "Measurement": "core.measurement",
     "Metric": "core.plugins",
     "Result": "core.result",
+    "TrainingDefense": "core.training",
+    "epsilon": "engine.calculator",
     "membership": "engine.saved_scores",
+    "predict": "engine.predict",
     "protect": "engine.protect",
     "report": "reports.page",
     "run": "engine.api",

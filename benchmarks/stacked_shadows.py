@@ -5,14 +5,14 @@ import time
 import numpy as np
 
 from audit.data.bundled import BUNDLED
-from audit.data.dataset import Roles, prepare
+from audit.data.dataset import Roles, divide, encoded
 from audit.models import networks
 from audit.models.recipes import Mlp
 
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    data = prepare(BUNDLED["adult"].read(), None, Roles("income"), rng=rng, warn=print)
+    data = encoded(divide(BUNDLED["adult"].read(), None, Roles("income"), rng=rng, warn=print), warn=print)
     rows, trainer, seconds = data.training, Mlp().train(data, rng).retrain, []
     for limit in (networks.MOST_WEIGHTS_STACKED, 0):
         networks.MOST_WEIGHTS_STACKED = limit

@@ -8,7 +8,8 @@ from pydantic import Field
 from audit.core.channel import GaussianChannel
 from audit.core.errors import InputError
 from audit.core.names import find_column, plain
-from audit.core.plugins import Defense, Model, Names
+from audit.core.options import Names
+from audit.core.plugins import Defense, Model
 from audit.core.rows import Dataset, Rows
 from audit.core.space import Space
 

@@ -2,12 +2,16 @@
 
 import base64
 import io
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from audit.core.space import Array
 
-SUPPRESSED = "#d9dce1"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, RULE, SUPPRESSED = "#1d55b4", "#dde1e7", "#d9dce1"
 
 
 def _url(buffer: io.BytesIO, kind: str) -> str:
@@ -36,18 +40,49 @@ def noise_map(noise: list[list[float | None]]) -> str:
     return _url(buffer, "png")
 
 
-def roc_chart(curves: dict[str, dict[str, list[float]]]) -> str:
-    """Membership ROC curves on logarithmic axes, where the few confident accusations can be seen."""
+def _svg(figure: "Figure") -> str:
     from matplotlib import rc_context
+
+    buffer = io.BytesIO()
+    with rc_context({"svg.hashsalt": "audit"}):  # the same result gives the same file
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return _url(buffer, "svg+xml")
+
+
+def _percent(value: float, _: object) -> str:
+    return f"{100 * value:.4g}%"
+
+
+def accuracy_chart(points: list[dict[str, float]], axis: str, logarithmic: bool) -> str:
     from matplotlib.figure import Figure
 
+    figure = Figure(figsize=(4.6, 2.8), layout="constrained")
+    axes = figure.add_subplot(xlabel=axis, ylabel="Accuracy", xscale="log" if logarithmic else "linear")
+    at, value, low, high = ([point[key] for point in points] for key in ("at", "value", "low", "high"))
+    axes.fill_between(at, low, high, color=BLUE, alpha=0.15, linewidth=0)
+    axes.plot(at, value, color=BLUE, marker="o" if len(at) <= 10 else None)
+    if len(at) <= 10:
+        axes.set_xticks(at, [f"{place:g}" for place in at])
+    axes.minorticks_off()
+    axes.yaxis.set_major_formatter(_percent)
+    axes.grid(color=RULE)
+    return _svg(figure)
+
+
+def roc_chart(chart: dict[str, Any], ceiling: dict[str, Any] | None) -> str:
+    """Membership ROC curves on logarithmic axes, where the few confident accusations can be seen."""
+    from matplotlib.figure import Figure
+
+    curves = chart["curves"]
     figure = Figure(figsize=(4.8, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", yscale="log")
     start = min([1e-2, *(fpr for curve in curves.values() for fpr in curve["fpr"] if fpr > 0)])
     axes.plot([start, 1], [start, 1], "--", color="#1b2230", linewidth=1, label="guessing")
-    for (name, curve), color in zip(curves.items(), ("#1d55b4", "#8a93a3"), strict=False):
+    for (name, curve), color in zip(curves.items(), (BLUE, "#8a93a3"), strict=False):
         fpr = np.maximum(curve["fpr"], start / 2)  # a point at 0 has no place on the axis
         axes.step(fpr, curve["tpr"], where="post", color=color, linewidth=2, label=name)
+    if ceiling:
+        axes.plot(ceiling["fpr"], ceiling["tpr"], ":", color="#b0261c", linewidth=2, label="proven ceiling")
     axes.set(
         xlim=(start, 1),
         ylim=(start, 1.05),
@@ -55,13 +90,10 @@ def roc_chart(curves: dict[str, dict[str, list[float]]]) -> str:
         ylabel="Training records pointed out",
     )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
-    axes.grid(color="#dde1e7")
+        axis.set_major_formatter(_percent)
+    axes.grid(color=RULE)
     axes.legend(loc="lower right", reverse=True)
-    buffer = io.BytesIO()
-    with rc_context({"svg.hashsalt": "roc"}):  # the same result gives the same file
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return _url(buffer, "svg+xml")
+    return _svg(figure)
 
 
 def picture(image: Array) -> str:

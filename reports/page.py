@@ -10,9 +10,9 @@ from audit.core.files import write_atomically
 from audit.core.result import Result
 from audit.reports import images, wording
 from audit.reports.findings import WITH_OWN_FINDINGS, findings
-from audit.reports.systems import FROZEN, RETRAINED, Systems
+from audit.reports.systems import FROZEN, OUTPUT, Systems
 
-WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "fairness", "utility"}
+WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "epsilon", "fairness", "utility"}
 
 
 def report(result: Result | str | Path, *, out: str | Path) -> None:
@@ -39,6 +39,7 @@ def render(result: Result, examples: Examples | None = None, *, per_record: bool
         thousands="{:,}".format,
         noise_map=images.noise_map,
         roc_chart=images.roc_chart,
+        accuracy_chart=images.accuracy_chart,
         picture=images.picture,
     )
     systems = Systems(result)
@@ -56,11 +57,12 @@ def render(result: Result, examples: Examples | None = None, *, per_record: bool
         result=result,
         systems=systems,
         findings=[(subject, findings(subject, systems, result)) for subject in systems.subjects],
+        private_systems=[subject for subject in systems.subjects if subject.get("epsilon.proven")],
         comparisons=comparisons,
         others=[measurement for measurement in result.measurements if measurement.name not in sectioned],
         examples=examples,
         per_record=per_record,
         plugin_attacks=[attack for attack in result.attacks if attack.name not in WITH_OWN_FINDINGS],
-        RETRAINED=RETRAINED,
         FROZEN=FROZEN,
+        OUTPUT=OUTPUT,
     )

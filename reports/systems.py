@@ -9,6 +9,7 @@ from audit.core.result import AuditedDefense, Result
 from audit.reports.wording import title
 
 RETRAINED = {"observes": "release", "adversary": "retrained"}
+OUTPUT = {"observes": "output", "adversary": "retrained"}
 FROZEN = {"observes": "release", "adversary": "frozen"}
 
 
@@ -18,6 +19,11 @@ class System:
     title: str
     charts: list[dict[str, Any]]
     measurements: dict[tuple[str, str | None], list[Measurement]]  # by name and attribute
+
+    @property
+    def strongest_view(self) -> dict[str, str]:
+        """The labels of its headline attribute attacker."""
+        return OUTPUT if self.defense.trains else RETRAINED
 
     def all(self, name: str, /, **labels: str) -> list[Measurement]:
         candidates = self.measurements.get((name, labels.get("attribute")), [])
@@ -49,11 +55,18 @@ class Systems:
     def __init__(self, result: Result) -> None:
         self.all = [_system(defense, result) for defense in result.defenses]
         self.subjects = [system for system in self.all if system.defense.role == "subject"]
+        self.releasing = [s for s in self.subjects if s.defense.name != "none" and not s.defense.trains]
+        # A release defense leaves the model as it is, so the first of those stands for them all.
+        bare = next((system for system in self.all if not system.defense.trains), None)
+        self.models = [system for system in self.all if system.defense.trains or system is bare]
 
     def find(self, name: str, setting: str | None) -> System | None:
         return next((s for s in self.all if (s.defense.name, s.defense.setting) == (name, setting)), None)
 
     def undefended(self, subject: System) -> System | None:
+        """For a training defense, that is the same learner without noise."""
+        if subject.defense.trains:
+            return self.find(subject.defense.name, subject.defense.noiseless)
         return None if subject.defense.name == "none" else self.find("none", "")
 
     def matched(self, subject: System) -> System | None:

@@ -6,6 +6,14 @@ from audit.core.measurement import Estimate
 from audit.core.result import AuditedDefense, Result
 
 FOUR_FIFTHS = 0.8
+NAMES = {
+    "cloak": "Cloak",
+    "dp-bcd": "DP-BCD",
+    "dp-bcd-paper": "DP-BCD as printed",
+    "dp-sgd": "DP-SGD",
+    "drop": "Dropping columns",
+    "gaussian": "Gaussian noise",
+}
 
 # For each unit: factor, decimals, suffix. `points` is a difference between two fractions.
 FORMATS = {
@@ -21,6 +29,8 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
     """Rounded, but never onto nothing, everything or the four-fifths screen."""
     if value is None:
         return "no value"
+    if unit == "epsilon":
+        return f"{value:.4g}"
     if unit not in FORMATS:
         return f"{value:.4g} {unit if suffix else ''}".strip()
     factor, decimals, ending = FORMATS[unit]
@@ -54,6 +64,16 @@ def title(defense: AuditedDefense, result: Result) -> str:
     """A defense's name, with its setting where the name alone would be ambiguous."""
     if defense.name == "none":
         return "No defense"
-    name = {"cloak": "Cloak", "drop": "Dropping columns", "gaussian": "Gaussian noise"}.get(defense.name)
-    namesakes = sum(other.name == defense.name for other in result.defenses)
-    return (name or defense.name) + (f" ({defense.setting})" if namesakes > 1 and defense.setting else "")
+    name, notes = NAMES.get(defense.name, defense.name), []
+    is_twin = defense.trains and defense.role == "reference"
+    namesakes = [
+        d for d in result.defenses if d.name == defense.name and (d.role == defense.role or not d.trains)
+    ]
+    if len(namesakes) > 1 and defense.setting:
+        notes.append(defense.setting)
+    proofs = result.select(
+        "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
+    )
+    if any(proof.value is None for proof in proofs):
+        notes.append("no guarantee")
+    return name + " without noise" * is_twin + (f" ({'; '.join(notes)})" if notes else "")

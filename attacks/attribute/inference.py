@@ -1,6 +1,7 @@
 """Trains each adversary against one attribute, and scores it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,59 +23,63 @@ LABEL = {"observes": "label", "adversary": "retrained", "role": "reference"}
 
 
 def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    views = (
+        [OUTPUT] if system.training else [RETRAINED, FROZEN, OUTPUT]
+    )  # a training defense releases no input
     game = context.shared(("attribute game", attribute), lambda: set_up(attribute, context))
     if isinstance(game, str):
-        yield from _withheld(Estimate.undefined(game, n=len(context.data.evaluation)), attribute)
+        yield from _withheld(Estimate.undefined(game, n=len(context.data.evaluation)), attribute, views)
         return
     rng, evaluation = context.rng("attribute", attribute), game.evaluation
 
     def release(side: Side) -> Array:
         return system.release(side.x, rng)
 
+    def output_of(side: Side) -> Array:
+        return _centred(system.predict_released(release(side)))
+
     seen = release(evaluation)
     noisy = not np.array_equal(seen, release(evaluation))
     tests = context.systems * len(context.data.private)
-    controls = run_controls(game, release, noisy=noisy, tests=tests, rng=rng)
+    if system.training:
+        game = replace(game, image=False)
+    controls = run_controls(
+        game, output_of if system.training else release, noisy=noisy, tests=tests, rng=rng
+    )
     yield controls.planted.named("attribute.control_auc", attribute=attribute, control="planted")
     yield controls.permuted.named("attribute.control_auc", attribute=attribute, control="permuted")
     if controls.failure:
-        yield from _withheld(Estimate.invalid(controls.failure, n=len(seen)), attribute)
+        yield from _withheld(Estimate.invalid(controls.failure, n=len(seen)), attribute, views)
         return
 
-    frozen = context.shared(("frozen adversary", attribute), lambda: _frozen(game, attribute, context))
-    from_output = strongest(
-        game.problem(lambda side: _centred(system.predict_released(release(side))), noisy=noisy),
-        rng,
-        learners={"linear": classical.linear, "boosting": classical.boosting},
-    )
+    learners = None if system.training else {"linear": classical.linear, "boosting": classical.boosting}
+    best = from_output = strongest(game.problem(output_of, noisy=noisy), rng, learners=learners)
 
     def through_model(z: Array) -> Array:
         return from_output.classify(_centred(system.predict_released(z)))
 
-    problem = game.problem(release, noisy=noisy, image=game.image)
-    rivals = {"frozen": frozen.classify, "output only": through_model}
-    # An unchanged input has had its learners already, as the frozen adversary.
-    undefended = np.array_equal(seen, evaluation.x)
-    retrained = strongest(problem, rng, learners={} if undefended else None, rivals=rivals)
-    output = retrained.classify(seen)
-    context.note({"kind": "learner", "attribute": attribute, "learner": retrained.learner})
+    outputs = [through_model(seen)]
+    if not system.training:
+        frozen = context.shared(("frozen adversary", attribute), lambda: _frozen(game, attribute, context))
+        problem = game.problem(release, noisy=noisy, image=game.image)
+        rivals = {"frozen": frozen.classify, "output only": through_model}
+        # An unchanged input has had its learners already, as the frozen adversary.
+        undefended = np.array_equal(seen, evaluation.x)
+        best = strongest(problem, rng, learners={} if undefended else None, rivals=rivals)
+        outputs = [best.classify(seen), frozen.classify(seen), *outputs]
+    context.note({"kind": "learner", "attribute": attribute, "learner": best.learner})
 
-    views = [
-        (RETRAINED, output),
-        (FROZEN, frozen.classify(seen)),
-        (OUTPUT, through_model(seen)),
-        (LABEL, _from_label(game, len(context.data.classes))),
-    ]
-    for labels, scores in views:
+    from_label = _from_label(game, len(context.data.classes))
+    for labels, scores in zip([*views, LABEL], [*outputs, from_label], strict=True):
         for name, estimate in zip(FIGURES, _score(scores, game), strict=True):
             yield estimate.named(name, attribute=attribute, **labels)
     yield from _chance(game, attribute)
     if len(game.values) > 2:
-        yield from _most_exposed(retrained, output, game, attribute, context.min_group_size)
+        yield from _most_exposed(best, outputs[0], game, attribute, context.min_group_size)
 
 
-def _withheld(estimate: Estimate, attribute: str) -> Iterator[Measurement]:
-    for labels in (RETRAINED, FROZEN, OUTPUT):
+def _withheld(estimate: Estimate, attribute: str, views: list[dict[str, str]]) -> Iterator[Measurement]:
+    for labels in views:
         for name in FIGURES:
             yield estimate.named(name, attribute=attribute, **labels)
 

@@ -39,8 +39,9 @@ class MembershipAttack(Attack):
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         from audit.attacks.membership.inference import infer  # loads scikit-learn
 
-        # A release defense leaves the model as it is, so every system has the same answer.
-        measurements, chart = context.shared("membership", lambda: infer(system, self.shadows, context))
+        # A release defense leaves the model as it is, so those systems have the same answer.
+        key = "membership", system.model_key
+        measurements, chart = context.shared(key, lambda: infer(system, self.shadows, context))
         if chart:
             context.note(chart)
         yield from measurements

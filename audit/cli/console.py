@@ -47,12 +47,14 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         yield lambda title, done, total: bar.update(task, description=title, completed=done, total=total)
 
 
-def show_result(result: Result, out: Path, *, saved: bool = False, per_record: bool = False) -> None:
+def show_result(result: Result, out: Path | None, *, saved: bool = False, per_record: bool = False) -> None:
     for warning in result.warnings:
         complain("Warning", warning)
     for reason in dict.fromkeys(m.reason for m in result.measurements if m.status == "invalid"):
         complain("Invalid", reason or "")
     Console().print(summary(result), soft_wrap=True)
+    if out is None:
+        return
     say(f"Report: {out / 'report.html'}\nResult: {out / 'result.json'}")
     if per_record and (out / "per-record.csv").exists():
         say(f"Risk of each row, which is personal data: {out / 'per-record.csv'}")

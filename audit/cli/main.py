@@ -69,27 +69,31 @@ def run(
         str | None, Option(metavar="COLUMN", help="Identifies a person or recording with several rows.")
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="RECIPE", help="mlp, lenet, forest or linear. Default: by the data.")
+        str | None, Option(metavar="RECIPE", help="mlp, lenet, forest, linear or bcd. Default: by the data.")
     ] = None,
     defense: Annotated[
         Names,
-        Option(
-            metavar="PLUGIN|DIR", help="Such as cloak, cloak:suppress=0.9 or a saved defense. Repeatable."
-        ),
+        Option(metavar="PLUGIN|DIR", help="Such as cloak, dp-bcd:epsilon=1 or a saved defense. Repeatable."),
     ] = None,
     attack: Annotated[
-        Names, Option(metavar="PLUGIN", help="attribute, membership or attribute-query. Repeatable.")
+        Names, Option(metavar="PLUGIN", help="attribute, membership, attribute-query or canary. Repeatable.")
     ] = None,
     metric: Annotated[
-        Names, Option(metavar="PLUGIN", help="One besides utility and fairness. Repeatable.")
+        Names, Option(metavar="PLUGIN", help="One besides utility, fairness and epsilon. Repeatable.")
     ] = None,
     no_references: Annotated[
-        bool, Option("--no-references", help="Leave out the undefended, Gaussian and label-only references.")
+        bool, Option("--no-references", help="Leave out the references, such as the undefended model.")
     ] = False,
     min_group_size: MinGroupSize = 10,
     seed: Annotated[
-        int, Option(min=0, metavar="N", help="Drives splits, training and simulated releases.")
-    ] = 0,
+        int | None,
+        Option(
+            min=0,
+            metavar="N",
+            help="Drives splits, training and simulated releases. Default: 0. Giving it also fixes a "
+            "training defense's noise, which makes its model unfit for release.",
+        ),
+    ] = None,
     out: Out = Path("audit-out"),
     save_defenses: Annotated[
         bool, Option("--save-defenses", help="Also write each defense to OUT/defenses/NAME.")
@@ -131,7 +135,8 @@ def run(
             progress=progress,
         )
     console.show_result(result, out, saved=save_defenses, per_record=per_record)
-    if any(measurement.status == "invalid" for measurement in result.measurements):
+    # A proof that an audit refutes is a finding about the defense, and no fault of the audit.
+    if any(m.status == "invalid" and m.name != "epsilon.proven" for m in result.measurements):
         raise typer.Exit(ExitCode.BROKEN)
 
 
@@ -155,6 +160,48 @@ def protect(
     with console.plain_warnings():
         released = protect_rows(defense_dir, rows, out=out)
     console.say(f"Wrote the release of {len(released):,} rows to {out}")
+
+
+@app.command()
+def predict(
+    model_dir: Annotated[
+        Path, Argument(help="A training defense's folder, from `audit run --save-defenses`.")
+    ],
+    rows: Annotated[Path, Argument(metavar="INPUT", help="A .csv or .npz file with the model's inputs.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The .csv to write decisions and probabilities to.")],
+) -> None:
+    """Run a training defense's saved model on new rows."""
+    from audit.cli import console
+    from audit.engine.predict import predict as predict_rows
+
+    with console.plain_warnings():
+        table = predict_rows(model_dir, rows, out=out)
+    console.say(f"Wrote the predictions for {len(table):,} rows to {out}")
+
+
+@app.command()
+def epsilon(
+    *,
+    noise: Annotated[
+        float | None, Option(metavar="S", help="The standard deviation over the sensitivity.")
+    ] = None,
+    epsilon: Annotated[
+        float | None, Option(metavar="E", help="In place of --noise: solves for the noise.")
+    ] = None,
+    sample_rate: Annotated[
+        float,
+        Option(metavar="Q", help="Each row's chance to be in a step. Poisson sampling only, not shuffling."),
+    ] = 1.0,
+    steps: Annotated[int, Option(metavar="T", help="The number of noisy releases.")] = 1,
+    delta: Annotated[float, Option(metavar="D", help="Such as 1e-5.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also write result.json and report.html.")] = None,
+) -> None:
+    """Give the epsilon of Gaussian noise by every accountant, or the noise that an epsilon needs."""
+    from audit.cli import console
+    from audit.engine.calculator import epsilon as account
+
+    result = account(noise=noise, epsilon=epsilon, sample_rate=sample_rate, steps=steps, delta=delta, out=out)
+    console.show_result(result, out)
 
 
 @app.command()

@@ -3,16 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from audit.core.channel import GaussianChannel
 from audit.core.measurement import Definition, Measurement
+from audit.core.options import Plugin
 from audit.core.randomness import stream
 from audit.core.rows import Dataset, Rows
 from audit.core.space import Array, Space
+from audit.core.training import Training
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -22,14 +23,6 @@ T = TypeVar("T")
 # What an attack's controls must show: this AUC on a planted leak, and on a null nothing at this level.
 PLANTED_AUC = 0.9
 FAMILY_LEVEL = 0.001
-
-
-def split_list(value: object) -> object:
-    """A list option is written `a+b` on the command line."""
-    return value.split("+") if isinstance(value, str) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(split_list)]
 
 
 class Trainer(Protocol):
@@ -79,10 +72,14 @@ def checked_release(defense: FittedDefense, x: Array, rng: np.random.Generator) 
 
 @dataclass(frozen=True)
 class DefendedSystem:
-    """A model behind a defense. Attacks and metrics see this, and never the defense's class."""
+    """A model behind a defense. Attacks and metrics see this, and never the defense's class.
+
+    `training` is set for a training defense. Its model is its own, and takes inputs unchanged.
+    """
 
     _model: Model
     _defense: FittedDefense
+    training: Training | None = None
 
     def release(self, x: Array, rng: np.random.Generator) -> Array:
         return checked_release(self._defense, x, rng)
@@ -104,7 +101,13 @@ class DefendedSystem:
 
     @property
     def gaussian_channel(self) -> GaussianChannel | None:
-        return self._defense if isinstance(self._defense, GaussianChannel) else None
+        is_channel = isinstance(self._defense, GaussianChannel) and self.training is None
+        return self._defense if is_channel else None  # type: ignore[return-value]
+
+    @property
+    def model_key(self) -> Hashable:
+        """Equal for systems with the same model, whose attacks on it can be shared."""
+        return id(self._model)
 
 
 @dataclass(frozen=True)
@@ -112,13 +115,15 @@ class Context:
     """What an attack or metric works with.
 
     `systems` counts the defended systems in the audit, for tests that must share a significance
-    level. `warn` adds a sentence to the report; `note` adds an entry to the result's chart data.
-    `record` takes rows' origins and columns of per-row figures, which are written only on request.
+    level. `references` is false when the user asked for none. `warn` adds a sentence to the report;
+    `note` adds an entry to the result's chart data. `record` takes rows' origins and columns of per-row
+    figures, which are written only on request.
     """
 
     data: Dataset
     min_group_size: int
     systems: int
+    references: bool
     warn: Callable[[str], None]
     note: Callable[[dict[str, Any]], None]
     record: Callable[[Array, dict[str, Array]], None]
@@ -130,21 +135,10 @@ class Context:
         return stream(self._seed, "measure", *purpose)
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Work that is the same for every defense, done once."""
+        """Work that is the same for every defense with this `data`, done once."""
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
-
-
-class Plugin(BaseModel):
-    """A plugin's fields are its options, and the first paragraph of its docstring describes it."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    name: ClassVar[str]
-
-    def check(self, data: Dataset) -> None:
-        """Raise `InputError` if the plugin cannot run on this data. Called before any training."""
 
 
 class Defense(Plugin, ABC):
@@ -168,6 +162,7 @@ class Check(Plugin, ABC):
 
     definitions: ClassVar[Mapping[str, Definition]]
     needs: ClassVar[frozenset[str]] = frozenset()  # what a defense must list in `provides`
+    on_references: ClassVar[bool] = True  # false if it is too slow to run on them as well
 
     @abstractmethod
     def measure(self, system: DefendedSystem, context: Context) -> Iterable[Measurement]:

@@ -24,7 +24,7 @@ class Split(Record):
 class AuditedData(Record):
     name: str
     credit: str | None = Field(None, description="Source and licence of a bundled data set.")
-    target: str | None = Field(description="Null where saved scores were evaluated.")
+    target: str | None = Field(description="Null where no model was run.")
     classes: list[str]
     positive: str | None = Field(description="The class whose rate is compared between groups.")
     private: dict[str, list[str]] = Field(description="Each private attribute's values or bands.")
@@ -46,6 +46,10 @@ class AuditedPlugin(Record):
 class AuditedDefense(AuditedPlugin):
     role: Literal["subject", "reference"]
     matched: str | None = Field(None, description="The setting of the `gaussian` reference at equal loss.")
+    trains: bool = Field(False, description="A training defense: it has its own model.")
+    noiseless: str | None = Field(None, description="The setting of the same learner without noise.")
+    not_for_release: bool = Field(False, description="A seed fixed its privacy noise, which voids it.")
+    model_sha256: str | None = Field(None, description="Of a training defense's weights.")
     saved_from: str | None = Field(None, description="The folder that it was loaded from.")
 
 
@@ -70,9 +74,10 @@ class Result(Record):
     command: str | None = Field(description="Repeats the audit; null if it was given Python objects.")
     options: dict[str, JsonValue]
     seed: int
+    not_for_release: bool = Field(False, description="True if it is for any of the defenses.")
     versions: dict[str, str]
     data: AuditedData
-    model: AuditedModel | None = Field(description="Null where saved scores were evaluated.")
+    model: AuditedModel | None = Field(description="Null where no model was run.")
     defenses: list[AuditedDefense]
     attacks: list[AuditedAttack]
     metrics: list[AuditedCheck]

@@ -1,10 +1,11 @@
 """From a source and the roles of its columns to encoded, split rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from audit.core.errors import InputError, Problems, listed
 from audit.core.names import find_column, plain
@@ -68,17 +69,34 @@ class Wants:
     holdout: bool = False
 
 
-def prepare(
+@dataclass(frozen=True)
+class Divided:
+    """Rows with their labels and their split, before any encoding. `parts` index the three splits."""
+
+    inputs: Source
+    target: pd.Series
+    classes: tuple[str, ...]
+    positive: int | None
+    private: dict[str, tuple[str, ...]]
+    labels: Rows  # without inputs
+    parts: tuple[Array, Array, Array]
+    has_holdout: bool
+
+    def dataset(self, space: Space, x: Array, decode: Callable[[Array], Any] | None = None) -> Dataset:
+        training, tuning, evaluation = (replace(self.labels, x=x)[part] for part in self.parts)
+        task = str(self.target.name), self.classes, self.positive
+        return Dataset(space, *task, self.private, training, tuning, evaluation, decode)
+
+
+def divide(
     source: Source,
     holdout: Source | None,
     roles: Roles,
     *,
-    space: Space | None = None,
     wants: Wants = Wants(),
     rng: np.random.Generator,
     warn: Callable[[str], None],
-) -> Dataset:
-    """Split and encode. `space` is given when a saved defense has already fixed the inputs."""
+) -> Divided:
     roles = roles.resolved(list(source.columns.columns), has_holdout=holdout is not None)
     others = {roles.target, roles.unit, roles.split_column, *roles.ignore}
     inputs = [name for name in source.columns.columns if name not in others] if source.x is None else []
@@ -106,37 +124,50 @@ def prepare(
         warn(f"No training row has the class {listed(absent)}, so the model cannot predict it.")
     positive = labels.positive_class(classes, roles.positive, required=bool(roles.private))
     groups = {n: labels.groups_of(table[n], roles.bands.get(n), training, warn) for n in roles.private}
+    codes = {name: codes for name, (_, codes) in groups.items()}
+    return Divided(
+        Source(table[inputs], source.x, source.untyped),
+        table[roles.target],
+        classes,
+        positive,
+        {name: values for name, (values, _) in groups.items()},
+        Rows(np.empty((len(y), 0)), y, codes, unit, np.arange(len(y))),
+        (training, tuning, evaluation),
+        held_out is not None,
+    )
 
-    given = Source(table[inputs], source.x, source.untyped)
+
+def encoded(
+    divided: Divided, *, space: Space | None = None, wants: Wants = Wants(), warn: Callable[[str], None]
+) -> Dataset:
+    """In a layout learned from the training rows, unless a saved defense has already fixed the `space`."""
+    given = source = divided.inputs
+    training = divided.parts[0]
     if wants.as_is:
         given = Source(raw.typed(given), source.x)
     if space is not None:
         if space.raw != (wants.as_is and source.x is None):
             raise InputError("The saved defense and the model disagree on whether to take raw columns.")
         covered = {plain(column.name) for column in space.columns}
-        if left := [name for name in inputs if plain(name) not in covered]:
+        if left := [name for name in source.columns.columns if plain(name) not in covered]:
             warn(f"The saved defense does not cover {listed(left)}, so these columns were not inputs.")
     elif source.x is None:
         space = encoding.table_space(given.columns, training, warn, as_is=wants.as_is)
     else:
         space = encoding.array_space(source.x, training, wants.image_size, warn)
     x = encoding.encode(given, space)
-    for warning in encoding.unfamiliar(x[evaluation], space):
+    for warning in encoding.unfamiliar(x[divided.parts[2]], space):
         warn(warning)
-    if held_out is not None and splits.repeats_training_rows(fingerprints(x, y), training, evaluation):
+    warn_of_copies(divided, x, warn)
+    return divided.dataset(space, x, _decoder(given, space) if wants.as_is else None)
+
+
+def warn_of_copies(divided: Divided, x: Array, warn: Callable[[str], None]) -> None:
+    training, _, evaluation = divided.parts
+    if divided.has_holdout and splits.repeats_training_rows(
+        fingerprints(x, divided.labels.y), training, evaluation
+    ):
         warn("Many holdout rows are copies of training rows, so the figures do not describe new people.")
-    rows = Rows(x, y, {name: codes for name, (_, codes) in groups.items()}, unit, np.arange(len(y)))
-    private = {name: values for name, (values, _) in groups.items()}
-    parts = rows[training], rows[tuning], rows[evaluation]
-    return Dataset(
-        space,
-        roles.target,
-        classes,
-        positive,
-        private,
-        *parts,
-        _decoder(given, space) if wants.as_is else None,
-    )
 
 
 def _decoder(given: Source, space: Space) -> Callable[[Array], Any]:

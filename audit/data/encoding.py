@@ -1,4 +1,4 @@
-"""Turning a source's rows into model inputs. The layout is learned from training rows alone."""
+"""Turning a source's rows into model inputs. The layout is learned from the rows named as `training`."""
 
 from collections.abc import Callable
 
@@ -26,7 +26,7 @@ def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None
     columns = tuple(column for column in described if column.features)
     if not columns:
         raise InputError("No column is left to be the model's input.")
-    _check_size(sum(len(column.features) for column in columns))
+    check_size(sum(len(column.features) for column in columns))
     for column in columns:
         if column.indexed:
             warn(
@@ -77,7 +77,7 @@ def holds_images(x: Array) -> bool:
 
 def array_space(x: Array, training: Array, image_size: int | None, warn: Callable[[str], None]) -> Space:
     if not holds_images(x):
-        _check_size(x[0].size)
+        check_size(x[0].size)
         return _standardised("array", _finite(x)[training], np.True_)
     height, width = (image_size, image_size) if image_size else x.shape[1:3]
     if height < x.shape[1] or width < x.shape[2]:
@@ -86,11 +86,11 @@ def array_space(x: Array, training: Array, image_size: int | None, warn: Callabl
             "What finer detail would leak was not tested."
         )
     shape = (1 if x.ndim == 3 else x.shape[3], height, width)
-    _check_size(int(np.prod(shape)))
+    check_size(int(np.prod(shape)))
     return _standardised("image", _encode_images(x[training], shape), np.False_)
 
 
-def _check_size(features: int) -> None:
+def check_size(features: int) -> None:
     if features > MOST_FEATURES:
         raise InputError(f"An input has {features:,} features, and the limit is {MOST_FEATURES:,}.")
 

@@ -10,11 +10,14 @@ from audit.core.errors import InputError
 from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
 from audit.core.result import Result
+from audit.core.training import TrainingDefense
 from audit.engine.execution import Progress, execute
 from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import make_plan
 from audit.engine.registry import explain
 from audit.engine.request import Request
+
+NamedDefense = str | Path | Defense | TrainingDefense
 
 
 def run(
@@ -29,12 +32,12 @@ def run(
     ignore: str | Sequence[str] = (),
     unit: str | None = None,
     model: Any = None,
-    defense: str | Path | Defense | Sequence[str | Path | Defense] = (),
+    defense: NamedDefense | Sequence[NamedDefense] = (),
     attack: str | Attack | Sequence[str | Attack] = (),
     metric: str | Metric | Sequence[str | Metric] = (),
     references: bool = True,
     min_group_size: int = 10,
-    seed: int = 0,
+    seed: int | None = None,
     out: str | Path | None = None,
     save_defenses: bool = False,
     examples: bool = False,
@@ -47,13 +50,14 @@ def run(
     also takes a scikit-learn classifier or pipeline, or a trained `nn.Module`; one that is
     already fitted needs a holdout. Plugins can be passed as objects. Files
     are written only if `out` names a folder. `progress` is called with each task's title, the number
-    of tasks done and their expected total.
+    of tasks done and their expected total. Without a `seed` the audit uses 0, and a training defense's
+    noise comes from the operating system. With one, that noise is fixed too and is not for release.
 
     Raises `InputError`, before any training, if the request cannot be met.
     """
     given = locals() | {"bands": bands or {}}
     try:
-        request = Request(**{name: given[name] for name in Request.model_fields})
+        request = Request.model_validate(given)
     except ValidationError as error:
         raise InputError(explain(error, "The option ")) from error
     if out is not None:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from audit.accounting.statement import without_refuted_proofs
 from audit.core.measurement import Measurement
-from audit.core.plugins import Check, Context, DefendedSystem
+from audit.core.plugins import Check, Context
 from audit.core.randomness import stream
 from audit.core.result import (
     AuditedAttack,
@@ -18,9 +19,11 @@ from audit.core.result import (
 )
 from audit.core.space import Array
 from audit.engine.pictures import channel_chart
-from audit.engine.plan import Plan, describe
+from audit.engine.plan import Plan
 from audit.engine.provenance import stamp
-from audit.engine.systems import Fitted, fit_systems, needs_match
+from audit.engine.saved import SavedDefense
+from audit.engine.subjects import describe
+from audit.engine.systems import Fitted, fit_systems, has_own_reference
 from audit.stats.intervals import count_people
 
 Progress = Callable[[str, int, int], None]
@@ -37,7 +40,7 @@ class Outcome:
 def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
     request, data, checks = plan.request, plan.data, [*plan.metrics, *plan.attacks]
     names = [describe(subject).name for subject in plan.subjects]
-    expected = len(names) + request.references * (sum(map(needs_match, names)) + ("none" not in names))
+    expected = len(names) + request.references * (sum(map(has_own_reference, names)) + ("none" not in names))
     started = 0
 
     def begin(title: str) -> None:
@@ -45,50 +48,60 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         progress(title, started, 1 + expected * (1 + len(checks)))
         started += 1
 
-    begin("Training the model")
-    model = plan.obtain_model(stream(request.seed, "model"))
+    model = None
+    if plan.obtain_model:
+        begin("Training the model")
+        model = plan.obtain_model(stream(request.seed, "model"))
     systems = fit_systems(plan, model, begin)
 
     measurements: list[Measurement] = []
     charts: list[dict[str, Any]] = []
-    shared: dict[Any, Any] = {}
+    shared: dict[int, dict[Any, Any]] = {id(fitted.data): {} for fitted in systems}
     records: dict[str, Array] = {}
 
     def record(origin: Array, columns: dict[str, Array]) -> None:
-        records.update(origin=origin, **columns)
+        if fitted is systems[0]:
+            records.update(origin=origin, **columns)
 
     for fitted in systems:
-        system, notes = DefendedSystem(model, fitted.defense), list[dict[str, Any]]()
+        system, notes, found = fitted.system, list[dict[str, Any]](), list[Measurement]()
         context = Context(
-            data,
+            fitted.data,
             request.min_group_size,
             len(systems),
+            request.references,
             warnings.append,
             notes.append,
             record,
             request.seed,
-            shared,
+            shared[id(fitted.data)],
         )
         if system.gaussian_channel is not None and fitted.record.name != "none":
             notes.append(channel_chart(system.gaussian_channel, data.space))
         for check in checks:
-            begin(f"Measuring {check.name} on {fitted.record.name}")
-            for figure in check.measure(system, context):
-                labels = fitted.labels | figure.labels
-                if request.references or labels["role"] == "subject":
-                    measurements.append(figure.named(figure.name, **labels))
+            if _applies(check, fitted):
+                begin(f"Measuring {check.name} on {fitted.record.name}")
+                found += check.measure(system, context)
+        for figure in without_refuted_proofs(found):
+            labels = fitted.labels | figure.labels
+            if request.references or labels["role"] == "subject":
+                measurements.append(figure.named(figure.name, **labels))
         charts += [fitted.labels | note for note in notes]
 
-    audited, model_sha256 = _audited_data(plan), model.sha256()
+    audited_model = AuditedModel(
+        name=str(request.record()["model"]) if model else systems[0].record.name,
+        sha256=(model or systems[0].model).sha256(),
+    )
     for fitted in systems:
-        warnings += _doubts_about_saved(fitted, model_sha256, audited.splits["tuning"].sha256)
+        warnings += _doubts_about_saved(fitted, audited_model.sha256)
     result = Result(
         **stamp(),
         command=request.command(),
         options=request.record(),
         seed=request.seed,
-        data=audited,
-        model=AuditedModel(name=str(request.record()["model"]), sha256=model_sha256),
+        not_for_release=any(fitted.record.not_for_release for fitted in systems),
+        data=_audited_data(plan),
+        model=audited_model,
         defenses=[fitted.record for fitted in systems],
         attacks=[
             AuditedAttack(**dict(_audited_check(attack)), threat=attack.threat) for attack in plan.attacks
@@ -101,6 +114,14 @@ def execute(plan: Plan, warnings: list[str], progress: Progress) -> Outcome:
         measurements=measurements,
     )
     return Outcome(result, systems, records)
+
+
+def _applies(check: Check, fitted: Fitted) -> bool:
+    """A subject that lacks what a chosen check needs was refused. A reference is passed over."""
+    system = fitted.system
+    present = {"training": system.training, "gaussian_channel": system.gaussian_channel}
+    is_able = all(present.get(need, True) is not None for need in check.needs)
+    return is_able and (check.on_references or fitted.record.role == "subject")
 
 
 def _audited_check(check: Check) -> AuditedCheck:
@@ -124,16 +145,18 @@ def _audited_data(plan: Plan) -> AuditedData:
     )
 
 
-def _doubts_about_saved(fitted: Fitted, model_sha256: str, tuning_sha256: str) -> list[str]:
+def _doubts_about_saved(fitted: Fitted, model_sha256: str) -> list[str]:
     if fitted.saved is None:
         return []
-    card, title = fitted.saved.card, f"The defense saved in {fitted.saved.folder} was fitted"
-    doubts = []
-    if card.model_sha256 != model_sha256:
+    title, doubts = f"The defense saved in {fitted.saved.folder} was fitted", []
+    if isinstance(fitted.saved, SavedDefense) and fitted.saved.card.model_sha256 != model_sha256:
         doubts.append(f"{title} against another model than the one audited here.")
-    if card.tuning_sha256 != tuning_sha256:
-        doubts.append(
-            f"{title} on other tuning rows than this audit's. If some of them are evaluation rows now, "
-            "its accuracy looks better than it is."
-        )
-    return doubts
+    if fitted.saved.card.tuning_sha256 == fitted.tuning_sha256:
+        return doubts
+    if fitted.training:
+        return [f"{title} on other tuning rows. The figures hold only if its training rows are this audit's."]
+    return [
+        *doubts,
+        f"{title} on other tuning rows than this audit's. If some of them are evaluation rows now, "
+        "its accuracy looks better than it is.",
+    ]

@@ -2,23 +2,28 @@
 
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
 from audit.core.examples import Examples
-from audit.core.files import write_atomically
+from audit.core.files import check_writable, write_atomically
 from audit.core.plugins import Defense
 from audit.core.randomness import stream
 from audit.core.result import AuditedPlugin, Result
 from audit.core.space import Array
+from audit.core.training import TrainingDefense
 from audit.data.tables import write_table
 from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
 from audit.engine.saved import save_defense
+from audit.engine.saved_model import save_model
+from audit.engine.subjects import Saved
+from audit.reports.findings.privacy import guarantee
 from audit.reports.page import render
 
 PER_RECORD = "per-record.csv"
@@ -26,13 +31,24 @@ PER_RECORD = "per-record.csv"
 
 def check_can_save(plan: Plan) -> None:
     for subject in plan.subjects:
-        if not isinstance(subject, Defense) or "gaussian_channel" in subject.provides:
+        if isinstance(subject, Saved) or "gaussian_channel" in subject.provides:
             continue
-        if type(subject).restore is Defense.restore or subject.name not in DEFENSES.names():
+        if (
+            type(subject).restore in (Defense.restore, TrainingDefense.restore)
+            or subject.name not in DEFENSES.names()
+        ):
             raise InputError(
                 f"The defense '{subject.name}' could not be opened again once saved. For that, it must "
                 "implement restore() and be installed with an entry point."
             )
+
+
+def check_free_folder(out: str | Path | None) -> None:
+    """For a command that writes no per-row file, and must not leave an earlier one beside its result."""
+    if out is not None:
+        check_writable(Path(out))
+        if (Path(out) / PER_RECORD).exists():
+            raise InputError(f"{out} holds another audit and its {PER_RECORD}. Choose another --out.")
 
 
 def write_result(
@@ -80,11 +96,25 @@ def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
         folders = (parent / (system.record.name + (f"-{n}" if n > 1 else "")) for n in count(1))
         folder = next(folder for folder in folders if folder.resolve() not in taken)
         taken.add(folder.resolve())
-        save_defense(
-            folder,
-            system.defense,
-            plugin=AuditedPlugin(**dict(system.record)),
-            space=plan.data.space,
-            model_sha256=outcome.result.model.sha256,
-            tuning_sha256=outcome.result.data.splits["tuning"].sha256,
-        )
+        card: dict[str, Any] = {
+            "plugin": AuditedPlugin(**dict(system.record)),
+            "tuning_sha256": system.tuning_sha256,
+        }
+        if system.training:
+            fixed, words = system.record.not_for_release, guarantee(system.record, outcome.result)
+            save_model(
+                folder,
+                system.training,
+                target=plan.data.target,
+                not_for_release=fixed,
+                guarantee=words,
+                **card,
+            )
+        else:
+            save_defense(
+                folder,
+                system.defense,
+                space=plan.data.space,
+                model_sha256=outcome.result.model.sha256,
+                **card,
+            )

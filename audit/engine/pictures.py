@@ -40,7 +40,7 @@ def _noise(noise: Array, kept: Array) -> float | None:
 def draw_examples(systems: list[Fitted], data: Dataset, rng: np.random.Generator) -> Examples:
     space = data.space
     x = data.evaluation.x[: IMAGES_SHOWN if space.kind == "image" else RECORDS_SHOWN]
-    shown = [system for system in systems if system.record.name != "none"]
+    shown = [system for system in systems if system.record.name != "none" and not system.training]
     releases = {system.key: checked_release(system.defense, x, rng) for system in shown}
     if space.kind == "image":
         return Examples(None, x, releases)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +10,28 @@ import numpy as np
 
 from audit.core.errors import InputError, Problems, listed, unknown
 from audit.core.names import plain
-from audit.core.plugins import Attack, Check, Defense, Metric, Model, Plugin
+from audit.core.options import Plugin
+from audit.core.plugins import Attack, Check, Defense, Metric, Model
 from audit.core.randomness import stream
-from audit.core.result import AuditedPlugin
 from audit.core.rows import Dataset
 from audit.core.space import Space
 from audit.data.bundled import BUNDLED
-from audit.data.dataset import Roles, Wants, prepare
+from audit.data.dataset import Divided, Roles, Wants, divide, encoded
 from audit.data.encoding import holds_images
+from audit.data.public import PublicData, public_data
 from audit.data.source import Source, read_source
 from audit.engine.own_model import OwnModel
 from audit.engine.registry import (
     ATTACKS,
-    DEFENSES,
-    IN_FILE,
     METRICS,
     configure,
-    description_of,
     parse_options,
     setting_of,
 )
 from audit.engine.request import Request
-from audit.engine.saved import SavedDefense, load_defense
+from audit.engine.saved import SavedDefense
+from audit.engine.saved_model import SavedModel
+from audit.engine.subjects import Subject, Trains, capabilities, describe, subject_named
 from audit.models.recipes import RECIPES, LeNet, Mlp, Recipe
 
 ALWAYS_MEASURED = ("utility", "fairness")
@@ -41,22 +41,12 @@ ALWAYS_MEASURED = ("utility", "fairness")
 class Plan:
     request: Request  # with the defaults of its data set filled in
     data: Dataset
+    public: dict[int, PublicData]  # the rows as each training defense takes them, by its place in `subjects`
     credit: str | None
-    obtain_model: Callable[[np.random.Generator], Model]
-    subjects: list[Defense | SavedDefense]
+    obtain_model: Callable[[np.random.Generator], Model] | None  # None if every system trains its own
+    subjects: list[Subject]
     attacks: list[Attack]
     metrics: list[Metric]
-
-
-def describe(plugin: Plugin | SavedDefense) -> AuditedPlugin:
-    if isinstance(plugin, SavedDefense):
-        return plugin.card.plugin
-    return AuditedPlugin(
-        name=plugin.name,
-        setting=setting_of(plugin),
-        options=plugin.model_dump(mode="json"),
-        description=description_of(type(plugin)),
-    )
 
 
 def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
@@ -69,51 +59,64 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
                 made.append(create(item))
         return made
 
-    subjects = each(request.defense or ("none",), _defense)
+    subjects = each(request.defense or ("none",), subject_named)
     attacks, chosen = each(request.attack, ATTACKS.create), each(request.metric, METRICS.create)
     named = each(() if request.model is None else (request.model,), _model)
     credit = None
     with problems:
         request, source, credit = _read_data(request)
     problems.raise_any()
-    standard = [METRICS.create(name) for name in ALWAYS_MEASURED if name not in (m.name for m in chosen)]
+    trains = [isinstance(subject, Trains) for subject in subjects]
+    usual = ALWAYS_MEASURED + ("epsilon",) * any(trains)
+    standard = [METRICS.create(name) for name in usual if name not in (m.name for m in chosen)]
     metrics = standard + chosen
 
     space = _saved_space(subjects)
     model = named[0] if named else _default_recipe(source, space)
-    if not named:
+    needs_model = request.references or not all(trains)
+    if named and not needs_model:
+        raise InputError(
+            "A training defense trains its own model, so with --no-references --model has no use."
+        )
+    if needs_model and not named:
         request = request.model_copy(update={"model": model.name})
-    data = prepare(
+    wants = Wants(model.image_size) if isinstance(model, Recipe) else model.wants
+    divided = divide(
         source,
         None if request.holdout is None else read_source(request.holdout),
         Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__}),
-        space=space,
-        wants=Wants(model.image_size) if isinstance(model, Recipe) else model.wants,
+        wants=wants,
         rng=stream(request.seed, "split"),
         warn=warn,
     )
-    for plugin in (model, *subjects, *attacks, *metrics):
+    public = _public_views(subjects, divided, warn)
+    data = encoded(divided, space=space, wants=wants, warn=warn) if needs_model else public[0].data
+    for index, plugin in enumerate([*subjects, *attacks, *metrics, *([model] if needs_model else [])]):
         if isinstance(plugin, Plugin):
             with problems:
-                plugin.check(data)
-    _check_combination(subjects, attacks + metrics, problems)
+                plugin.check(public[index].data if index in public else data)
+    _check_combination(subjects, attacks + [m for m in metrics if m.name not in usual], problems)
     for subject in subjects:
         if isinstance(subject, Defense) and subject.needs_gradients and not model.has_gradients:
             problems.add(
                 f"The defense '{subject.name}' needs gradients: use mlp, lenet, linear or a torch module."
             )
     problems.raise_any()
-    obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
-    return Plan(request, data, credit, obtain_model, subjects, attacks, metrics)
+    obtain_model = None
+    if needs_model:
+        obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
+    return Plan(request, data, public, credit, obtain_model, subjects, attacks, metrics)
 
 
-def _defense(given: object) -> Defense | SavedDefense:
-    """A plugin's name wins over a folder of the same name, which can be written ./name."""
-    if isinstance(given, str) and not IN_FILE.fullmatch(given):
-        is_plugin = given.partition(":")[0] in DEFENSES.names()
-        if not is_plugin and (Path(given).is_dir() or len(Path(given).parts) > 1):
-            given = Path(given)
-    return load_defense(given) if isinstance(given, Path) else DEFENSES.create(given)
+def _public_views(
+    subjects: list[Subject], divided: Divided, warn: Callable[[str], None]
+) -> dict[int, PublicData]:
+    view = cache(partial(public_data, divided, warn=warn))
+    return {
+        index: view(subject.card.domain if isinstance(subject, SavedModel) else subject.bounds)
+        for index, subject in enumerate(subjects)
+        if isinstance(subject, Trains)
+    }
 
 
 def _model(given: object) -> Recipe | OwnModel:
@@ -150,28 +153,23 @@ def _read_data(request: Request) -> tuple[Request, Source, str | None]:
     return request, source, None
 
 
-def _saved_space(subjects: list[Defense | SavedDefense]) -> Space | None:
+def _saved_space(subjects: list[Subject]) -> Space | None:
     spaces = [subject.card.space for subject in subjects if isinstance(subject, SavedDefense)]
     if any(space != spaces[0] for space in spaces):
         raise InputError("These saved defenses were fitted on different rows. Audit them one at a time.")
     return next(iter(spaces), None)
 
 
-def _check_combination(
-    subjects: list[Defense | SavedDefense], checks: list[Check], problems: Problems
-) -> None:
+def _check_combination(subjects: list[Subject], checks: list[Check], problems: Problems) -> None:
     names = [check.name for check in checks]
-    fresh = [(subject.name, setting_of(subject)) for subject in subjects if isinstance(subject, Defense)]
+    fresh = [(subject.name, setting_of(subject)) for subject in subjects if isinstance(subject, Plugin)]
     for name in {n for n in names if names.count(n) > 1} | {key[0] for key in fresh if fresh.count(key) > 1}:
         problems.add(f"'{name}' is named twice.")
     for subject in subjects:
-        if isinstance(subject, Defense):
-            provides = subject.provides
-        else:
-            provides = frozenset({"gaussian_channel"} if subject.card.gaussian_channel else ())
         for check in checks:
-            if missing := check.needs - provides - {"release", "predict", "predict_released"}:
+            if missing := check.needs - capabilities(subject):
                 problems.add(
                     f"'{check.name}' needs {listed(sorted(missing))}, which the defense "
                     f"'{describe(subject).name}' does not provide."
+                    + (" Use a training defense, such as dp-bcd." * ("training" in missing))
                 )

@@ -18,6 +18,15 @@ from audit.data.tables import write_table
 from audit.engine.saved import load_defense
 
 
+def check_output_file(out: str | Path | None, data: object, suffixes: tuple[str, ...]) -> None:
+    if out is None:
+        return
+    if Path(out).suffix.lower() not in suffixes:
+        raise InputError(f"The name of --out must end in {' or '.join(suffixes)}.")
+    if isinstance(data, str | Path) and Path(out).resolve() == Path(data).resolve():
+        raise InputError("--out is the input file, which would be lost. Choose another name.")
+
+
 def protect(defense: str | Path, data: object, *, out: str | Path | None = None) -> pd.DataFrame | Array:
     """Release `data` through the defense saved in the folder `defense`, and write it to `out` if given.
 
@@ -27,12 +36,7 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     """
     saved = load_defense(Path(defense))
     space = saved.card.space
-    if out is not None:
-        suffixes = (*TABLE_SUFFIXES, ".npz") if space.kind == "table" else (".npz",)
-        if Path(out).suffix.lower() not in suffixes:
-            raise InputError(f"The name of --out must end in {' or '.join(suffixes)}.")
-        if isinstance(data, str | Path) and Path(out).resolve() == Path(data).resolve():
-            raise InputError("--out is the input file, which would be lost. Choose another name.")
+    check_output_file(out, data, (*TABLE_SUFFIXES, ".npz") if space.kind == "table" else (".npz",))
     source = read_source(data)
     if not len(source):
         raise InputError("There are no rows to protect.")

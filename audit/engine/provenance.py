@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.core.result import SCHEMA
 
-LIBRARIES = ("privacy-audit", "torch", "scikit-learn", "numpy", "scipy", "pandas")
+LIBRARIES = ("privacy-audit", "torch", "scikit-learn", "numpy", "scipy", "pandas", "opacus")
 
 
 def stamp() -> dict[str, Any]:

@@ -14,7 +14,9 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from audit.core.errors import InputError, Problems, unknown
-from audit.core.plugins import Attack, Defense, Metric, Plugin
+from audit.core.options import Plugin
+from audit.core.plugins import Attack, Defense, Metric
+from audit.core.training import TrainingDefense
 
 P = TypeVar("P", bound=Plugin)
 
@@ -27,7 +29,7 @@ class Registry(Generic[P]):
 
     kind: str
     group: str
-    base: type[P]
+    bases: tuple[type[P], ...]
 
     def _entries(self) -> dict[str, set[EntryPoint]]:
         entries: dict[str, set[EntryPoint]] = {}
@@ -54,17 +56,18 @@ class Registry(Generic[P]):
         """From `name:options`, `file.py:Class:options`, or a plugin object."""
         if not isinstance(given, str):
             self._checked(type(given), repr(given))
-            assert isinstance(given, self.base)
+            assert isinstance(given, self.bases)
             return given
         if found := IN_FILE.fullmatch(given):
-            plugin = self._checked(_class_in_file(Path(found["path"]), found["name"], self.base), given)
+            plugin = self._checked(_class_in_file(Path(found["path"]), found["name"], self.bases), given)
             return configure(plugin, parse_options(found["options"] or ""))
         name, _, options = given.partition(":")
         return configure(self.load(name.strip()), parse_options(options))
 
     def _checked(self, plugin: object, title: str) -> type[P]:
-        if not (isinstance(plugin, type) and issubclass(plugin, self.base)):
-            raise InputError(f"{title} is no {self.kind}: it must derive from audit.{self.base.__name__}.")
+        if not (isinstance(plugin, type) and issubclass(plugin, self.bases)):
+            bases = " or ".join(f"audit.{base.__name__}" for base in self.bases)
+            raise InputError(f"{title} is no {self.kind}: it must derive from {bases}.")
         required = [name for name in ("name", "definitions", "threat") if name in plugin.__class_vars__]
         missing = [name for name in required if not hasattr(plugin, name)] + sorted(
             plugin.__abstractmethods__
@@ -76,12 +79,12 @@ class Registry(Generic[P]):
         return plugin
 
 
-DEFENSES = Registry("defense", "audit.defenses", Defense)  # type: ignore[type-abstract]
-ATTACKS = Registry("attack", "audit.attacks", Attack)  # type: ignore[type-abstract]
-METRICS = Registry("metric", "audit.metrics", Metric)  # type: ignore[type-abstract]
+DEFENSES = Registry[Defense | TrainingDefense]("defense", "audit.defenses", (Defense, TrainingDefense))
+ATTACKS = Registry("attack", "audit.attacks", (Attack,))
+METRICS = Registry("metric", "audit.metrics", (Metric,))
 
 
-def _class_in_file(path: Path, name: str, base: type) -> object:
+def _class_in_file(path: Path, name: str, bases: tuple[type, ...]) -> object:
     spec = importlib.util.spec_from_file_location(f"audit_plugin_{uuid4().hex}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"There is no plugin file {path}.")
@@ -93,7 +96,7 @@ def _class_in_file(path: Path, name: str, base: type) -> object:
     if not hasattr(module, name):
         classes = inspect.getmembers(module, inspect.isclass)
         raise unknown(
-            f"class in {path}", name, (n for n, c in classes if issubclass(c, base) and c is not base)
+            f"class in {path}", name, (n for n, c in classes if issubclass(c, bases) and c not in bases)
         )
     return getattr(module, name)
 
@@ -140,8 +143,10 @@ def option_text(value: object) -> str:
 
 
 def setting_of(plugin: Plugin) -> str:
-    """The options that differ from their defaults, in alphabetical order."""
+    """The options that differ from their defaults, and any claimed epsilon, in alphabetical order."""
     options = plugin.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(plugin, TrainingDefense):
+        options["epsilon"] = plugin.epsilon
     return ",".join(f"{key}={option_text(value)}" for key, value in sorted(options.items()))
 
 

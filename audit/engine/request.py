@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
-from audit.core.plugins import Plugin, split_list
+from audit.core.options import Plugin, split_list
 from audit.engine.registry import option_text, setting_of
 
 
@@ -51,11 +51,23 @@ class Request(BaseModel):
     metric: Plugins
     references: bool
     min_group_size: int = Field(ge=1)
-    seed: int = Field(ge=0)
+    given_seed: int | None = Field(ge=0, alias="seed")
+
+    @property
+    def seed(self) -> int:
+        return self.given_seed or 0
+
+    @property
+    def fixes_noise(self) -> bool:
+        """Only a seed that was asked for reaches the noise of a training defense."""
+        return self.given_seed is not None
+
+    def _options(self) -> dict[str, Any]:
+        return {field.alias or name: getattr(self, name) for name, field in type(self).model_fields.items()}
 
     def record(self) -> dict[str, JsonValue]:
         bands: JsonValue = {column: list(edges) for column, edges in self.bands.items()}
-        return {name: _recorded(value) for name, value in self} | {"bands": bands}
+        return {name: _recorded(value) for name, value in self._options().items()} | {"bands": bands}
 
     def command(self) -> str | None:
         """The command line that asks for the same, unless Python objects were passed."""
@@ -63,7 +75,7 @@ class Request(BaseModel):
         if not all(value is None or isinstance(value, str | Path) for value in given):
             return None
         words = ["audit", "run"]
-        for name, value in self:
+        for name, value in self._options().items():
             if name == "references":
                 words += [] if value else ["--no-references"]
                 continue

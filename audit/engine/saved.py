@@ -13,9 +13,9 @@ from audit.core.channel import GaussianChannel
 from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
 from audit.core.measurement import Record
-from audit.core.plugins import FittedDefense
+from audit.core.plugins import Defense, FittedDefense
 from audit.core.result import AuditedPlugin, read_record
-from audit.core.space import Space
+from audit.core.space import Array, Space
 from audit.engine.registry import DEFENSES, configure
 
 CARD, WEIGHTS = "defense.json", "weights.safetensors"
@@ -38,16 +38,28 @@ class SavedDefense:
     fitted: FittedDefense
 
 
+def write_weights(folder: Path, state: dict[str, Array]) -> str:
+    """Returns their SHA-256."""
+    weights = safetensors.numpy.save({name: np.array(a, order="C") for name, a in state.items()})
+    write_atomically(folder / WEIGHTS, weights)
+    return hashlib.sha256(weights).hexdigest()
+
+
+def read_weights(folder: Path, sha256: str) -> dict[str, Array]:
+    weights = read_bytes(folder / WEIGHTS)
+    if hashlib.sha256(weights).hexdigest() != sha256:
+        raise InputError(f"{folder / WEIGHTS} is damaged, or belongs to another defense.")
+    return safetensors.numpy.load(weights)
+
+
 def save_defense(folder: Path, fitted: FittedDefense, **card: JsonValue | Record) -> None:
-    weights = safetensors.numpy.save({name: np.array(a, order="C") for name, a in fitted.state().items()})
     described = Card.model_validate(
         {
             **card,
             "gaussian_channel": isinstance(fitted, GaussianChannel),
-            "weights_sha256": hashlib.sha256(weights).hexdigest(),
+            "weights_sha256": write_weights(folder, fitted.state()),
         }
     )
-    write_atomically(folder / WEIGHTS, weights)
     write_atomically(folder / CARD, described.model_dump_json(indent=1).encode())
 
 
@@ -55,14 +67,14 @@ def load_defense(folder: Path) -> SavedDefense:
     if not (folder / CARD).is_file():
         raise InputError(
             f"{folder} is not a saved defense: it has no {CARD}. "
-            "`audit run --save-defenses` writes them under OUT/defenses/NAME."
+            "`audit run --save-defenses` writes them under OUT/defenses/NAME. "
+            "A training defense's model is for `audit predict`."
         )
     card = read_record(Card, folder / CARD, "saved defense")
-    weights = read_bytes(folder / WEIGHTS)
-    if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
-        raise InputError(f"{folder / WEIGHTS} is damaged, or belongs to another defense.")
-    state = safetensors.numpy.load(weights)
+    state = read_weights(folder, card.weights_sha256)
     if card.gaussian_channel:
         return SavedDefense(folder, card, GaussianChannel(**state))
     plugin = configure(DEFENSES.load(card.plugin.name), card.plugin.options)
+    if not isinstance(plugin, Defense):
+        raise InputError(f"{folder / CARD} names '{card.plugin.name}', which does not change inputs.")
     return SavedDefense(folder, card, plugin.restore(state))

@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError, listed
-from audit.core.files import check_writable
 from audit.core.names import find_column
 from audit.core.randomness import stream
-from audit.core.result import AuditedAttack, AuditedData, AuditedDefense, Result, Split, Tasks
+from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
 from audit.data.labels import groups_of
 from audit.data.source import read_source
-from audit.engine.outputs import PER_RECORD, write_result
-from audit.engine.provenance import stamp
+from audit.engine.outputs import check_free_folder, write_result
+from audit.engine.standalone import standalone_result
 from audit.stats.membership import DEFINITIONS, Scored, figures, risk_by_slice
 
 MEMBER = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -42,10 +41,7 @@ def membership(
     In the column `member`, 1 marks a training row. A higher `score` means more likely one. Risk is
     also given for the groups of each `private` column.
     """
-    if out is not None:
-        check_writable(Path(out))
-        if (Path(out) / PER_RECORD).exists():
-            raise InputError(f"{out} holds another audit and its {PER_RECORD}. Choose another --out.")
+    check_free_folder(out)
     source, warnings = read_source(data), list[str]()
     names = list(dict.fromkeys([private] if isinstance(private, str) else private))
     chosen = source.select([member, score, *names], "column")
@@ -53,7 +49,7 @@ def membership(
     columns = [source.columns[find_column(name, source.columns.columns)] for name in names]
     groupings = {column.name: groups_of(column, None, scored.unit, warnings.append) for column in columns}
 
-    roc, labels = scored.roc(), {"defense": "none", "setting": "", "role": "subject"}
+    roc = scored.roc()
     found = [*figures(roc, "best"), *risk_by_slice(scored, groupings, min_group_size, stream(0, "slices"))]
     if found[0].high is not None and found[0].high < 0.5:
         warnings.append(
@@ -69,8 +65,11 @@ def membership(
         scored.unit,
         scored.unit,
     )
-    result = Result(
-        **stamp(),
+    result = standalone_result(
+        "membership",
+        DEFINITIONS,
+        found,
+        name=name,
         command=command if isinstance(data, str | Path) else None,
         options={
             "data": name,
@@ -79,33 +78,11 @@ def membership(
             "private": [*names],
             "min_group_size": min_group_size,
         },
-        seed=0,
-        data=AuditedData(
-            name=name,
-            target=None,
-            classes=[],
-            positive=None,
-            private={attribute: list(values) for attribute, (values, _) in groupings.items()},
-            splits={"evaluation": Split(rows=len(rows), units=len(rows), sha256=rows.sha256())},
-        ),
-        model=None,
-        defenses=[AuditedDefense(name="none", setting="", options={}, description="", role="subject")],
-        attacks=[
-            AuditedAttack(
-                name="membership",
-                setting="",
-                options={},
-                description="Saved scores.",
-                measures=list(DEFINITIONS),
-                threat=THREAT,
-            )
-        ],
-        metrics=[],
         warnings=warnings,
-        tasks=Tasks(computed=1, reused=0),
-        charts=[labels | {"kind": "roc", "curves": {"best": roc.curve()}, "chosen": [], "shadows": 0}],
-        definitions=DEFINITIONS,
-        measurements=[figure.named(figure.name, **labels, **figure.labels) for figure in found],
+        threat=THREAT,
+        rows=rows,
+        private={attribute: values for attribute, (values, _) in groupings.items()},
+        charts=[{"kind": "roc", "curves": {"best": roc.curve()}, "chosen": [], "shadows": 0}],
     )
     if out is not None:
         write_result(result, Path(out))

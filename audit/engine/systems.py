@@ -3,20 +3,38 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from audit.core.plugins import Defense, FittedDefense, Model
+import numpy as np
+
+from audit.core.channel import GaussianChannel
+from audit.core.plugins import DefendedSystem, Defense, FittedDefense, Model
 from audit.core.randomness import stream
 from audit.core.result import AuditedDefense
-from audit.engine.plan import Plan, describe
+from audit.core.rows import Dataset
+from audit.core.training import Training, TrainingDefense, train
+from audit.data.public import PublicData
+from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
 from audit.engine.saved import SavedDefense
+from audit.engine.saved_model import SavedModel
+from audit.engine.subjects import Saved, Trains, describe
 from audit.models.cost import Cost
+from audit.models.defended import DefendedModel
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """`data` holds the audit's rows in the encoding that this system takes."""
+
     record: AuditedDefense
+    data: Dataset
+    model: Model
     defense: FittedDefense
-    saved: SavedDefense | None = None
+    training: Training | None = None
+    saved: Saved | None = None
+
+    @property
+    def system(self) -> DefendedSystem:
+        return DefendedSystem(self.model, self.defense, self.training)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -26,45 +44,92 @@ class Fitted:
     def key(self) -> tuple[str, str]:
         return self.record.name, self.record.setting
 
-    def with_record(self, **changes: str) -> "Fitted":
+    @property
+    def tuning_sha256(self) -> str:
+        """For a private model, of the inputs alone: how labels are numbered can depend on training rows."""
+        tuning = self.data.tuning
+        return (replace(tuning, y=tuning.y[:0], private={}) if self.training else tuning).sha256()
+
+    def with_record(self, **changes: str | bool) -> "Fitted":
         return replace(self, record=self.record.model_copy(update=changes))
 
 
-def needs_match(name: str) -> bool:
+def has_own_reference(name: str) -> bool:
     return name not in ("none", "gaussian")
 
 
-def fit_systems(plan: Plan, model: Model, begin: Callable[[str], None]) -> list[Fitted]:
-    """The subjects in the order given, then the references."""
+def fit_systems(plan: Plan, model: Model | None, begin: Callable[[str], None]) -> list[Fitted]:
+    """The subjects in the order given, then the references. Only training defenses do without `model`."""
     data, seed = plan.data, plan.request.seed
 
     def fit(defense: Defense | SavedDefense, role: str) -> Fitted:
+        assert model is not None
         record = AuditedDefense(**dict(describe(defense)), role=role)
         if isinstance(defense, SavedDefense):
-            return Fitted(record, defense.fitted, defense).with_record(saved_from=str(defense.folder))
+            return Fitted(record, data, model, defense.fitted, saved=defense)
         begin(f"Fitting {record.name}")
         rng = stream(seed, "fit", record.name, record.setting)
-        return Fitted(record, defense.fit(model, data.space, data.tuning, rng))
+        return Fitted(record, data, model, defense.fit(model, data.space, data.tuning, rng))
 
-    subjects = [fit(subject, "subject") for subject in plan.subjects]
+    subjects = [
+        _train(subject, plan.public[index], plan, begin)
+        if isinstance(subject, Trains)
+        else fit(subject, "subject")
+        for index, subject in enumerate(plan.subjects)
+    ]
     keys = [subject.key for subject in subjects]
     for index, subject in enumerate(subjects):
-        if subject.saved and keys.count(subject.key) > 1:
-            setting = f"{subject.record.setting},saved={index + 1}".lstrip(",")
-            subjects[index] = subject.with_record(setting=setting)
-    if not plan.request.references:
+        if subject.saved:
+            repeated = f",saved={index + 1}" if keys.count(subject.key) > 1 else ""
+            setting = f"{subject.record.setting}{repeated}".lstrip(",")
+            subjects[index] = subject.with_record(setting=setting, saved_from=str(subject.saved.folder))
+    if not plan.request.references or model is None:
         return subjects
 
     systems = {subject.key: subject for subject in subjects}
     cost = Cost(model, data.tuning, "accuracy", stream(seed, "match"))
     if ("none", "") not in systems:
-        systems["none", ""] = fit(DEFENSES.create("none"), "reference")
+        systems["none", ""] = fit(DEFENSES.create("none"), "reference")  # type: ignore[arg-type]
     for subject in subjects:
-        if needs_match(subject.record.name):
+        if subject.training and subject.training.noiseless:
+            twin = _trained(subject.training.noiseless, subject.data, "reference")
+            systems.setdefault(twin.key, twin)
+            systems[subject.key] = subject.with_record(noiseless=twin.record.setting)
+        elif not subject.training and has_own_reference(subject.record.name):
             loss = min(max(round(cost.of(subject.defense), 4), 0.0), 0.9999)
             gaussian = DEFENSES.create(f"gaussian:accuracy_loss={loss}")
             key = ("gaussian", describe(gaussian).setting)
             if key not in systems:
-                systems[key] = fit(gaussian, "reference")
+                systems[key] = fit(gaussian, "reference")  # type: ignore[arg-type]
             systems[subject.key] = subject.with_record(matched=key[1])
     return list(systems.values())
+
+
+def _train(subject: Trains, public: PublicData, plan: Plan, begin: Callable[[str], None]) -> Fitted:
+    """The noise comes from the operating system, unless the user gave a seed."""
+    data, described = public.data, describe(subject)
+    task = public.domain, public.places, len(data.classes)
+    seeded = stream(plan.request.seed, "fit", described.name, described.setting)
+    begin(f"Training {described.name}")
+    if isinstance(subject, SavedModel):
+        training = Training(subject.defense, subject.model, subject.card.ledger, *task)
+    else:
+        training = train(
+            subject, data.training, *task, seeded if plan.request.fixes_noise else np.random.default_rng()
+        )
+    twin: TrainingDefense | None = training.defense.without_noise()
+    if twin is not None and training.claims:
+        rng = stream(plan.request.seed, "fit", twin.name, describe(twin).setting)
+        training = replace(training, noiseless=train(twin, data.training, *task, rng))
+    fitted = _trained(training, data, "subject")
+    if isinstance(subject, SavedModel):
+        return replace(fitted, saved=subject).with_record(not_for_release=subject.card.not_for_release)
+    return fitted.with_record(not_for_release=plan.request.fixes_noise and training.claims)
+
+
+def _trained(training: Training, data: Dataset, role: str) -> Fitted:
+    model = DefendedModel(training)
+    record = AuditedDefense(
+        **dict(describe(training.defense)), role=role, trains=True, model_sha256=model.sha256()
+    )
+    return Fitted(record, data, model, GaussianChannel.identity(data.space.size), training)

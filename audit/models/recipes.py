@@ -1,14 +1,16 @@
 """Models that the audit trains itself. Their libraries load only when one is trained."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
 from audit.core.errors import InputError
-from audit.core.plugins import Model, Plugin, split_list
+from audit.core.options import Plugin, Widths
+from audit.core.plugins import Model
 from audit.core.rows import Dataset
+from audit.models import bcd
 
 if TYPE_CHECKING:
     from audit.models.networks import Schedule
@@ -39,9 +41,7 @@ class Mlp(Recipe):
     name = "mlp"
 
     steps: PositiveInt | None = STEPS
-    hidden: Annotated[tuple[Annotated[int, Field(gt=0, le=8192)], ...], BeforeValidator(split_list)] = Field(
-        (128, 64), description="The width of each hidden layer."
-    )
+    hidden: Widths = Field((128, 64), description="The width of each hidden layer.")
 
     def train(self, data: Dataset, rng: np.random.Generator) -> Model:
         from audit.models.networks import NetworkTrainer, mlp
@@ -76,6 +76,24 @@ class LeNet(Recipe):
         return NetworkTrainer(lambda: lenet(data.space, len(data.classes)), schedule).model(
             data.training, rng
         )
+
+
+class Bcd(Recipe):
+    """A ReLU network trained by three-block coordinate descent, without privacy."""
+
+    name = "bcd"
+
+    hidden: Widths = Field((), description="Each hidden layer's width. Default: 2000 for images, else 64.")
+    epochs: int = Field(3, ge=1, le=1000, description="Sweeps over all the blocks.")
+
+    def check(self, data: Dataset) -> None:
+        bcd.check_fits(data.space, len(data.training), self.hidden or bcd.usual_hidden(data.space))
+
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from audit.models.bcd_network import BcdTrainer
+
+        widths = (*(self.hidden or bcd.usual_hidden(data.space)), len(data.classes))
+        return BcdTrainer(data.space, widths, self.epochs).model(data.training, rng)
 
 
 def _fit_estimator(estimator: Any, data: Dataset, rng: np.random.Generator) -> Any:
@@ -114,4 +132,4 @@ class Linear(Recipe):
         return LinearModel(fitted.estimator, fitted.retrain, data.training.x)
 
 
-RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Forest, LeNet, Linear, Mlp)}
+RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Bcd, Forest, LeNet, Linear, Mlp)}

@@ -9,11 +9,12 @@ from audit.reports.findings.attribute import attribute_finding
 from audit.reports.findings.fairness import gap_finding
 from audit.reports.findings.finding import Finding
 from audit.reports.findings.membership import membership_finding, query_finding
+from audit.reports.findings.privacy import privacy_findings
 from audit.reports.findings.utility import cost_finding
 from audit.reports.systems import System, Systems
 from audit.reports.wording import figure
 
-WITH_OWN_FINDINGS = ("attribute", "attribute-query", "membership")
+WITH_OWN_FINDINGS = ("attribute", "attribute-query", "canary", "membership")
 
 
 def findings(subject: System, systems: Systems, result: Result) -> list[Finding]:
@@ -24,10 +25,11 @@ def findings(subject: System, systems: Systems, result: Result) -> list[Finding]
         *(query_finding(subject, attribute, result) for attribute in private),
         *(_other_attack(subject, a, result) for a in result.attacks if a.name not in WITH_OWN_FINDINGS),
     ]
-    if not result.attacks:
+    if not result.attacks and result.model:
         leaks = [Finding("Not tested", "open", "No attack was run, so leakage is unknown.", "")]
     gaps = [gap_finding(subject, systems, attribute, result) for attribute in private]
-    return [finding for finding in (*leaks, cost_finding(subject, systems), *gaps) if finding]
+    found = (*privacy_findings(subject, result), *leaks, cost_finding(subject, systems), *gaps)
+    return [finding for finding in found if finding]
 
 
 def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Finding:

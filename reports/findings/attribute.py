@@ -9,6 +9,7 @@ from audit.reports.findings.finding import (
     LOSS_TOLERANCE,
     Finding,
     above,
+    baseline,
     far_from_chance,
     none_found,
     unknown,
@@ -18,7 +19,7 @@ from audit.reports.wording import figure, number
 
 
 def attribute_finding(subject: System, systems: Systems, attribute: str, result: Result) -> Finding | None:
-    auc = subject.get("attribute.auc", attribute=attribute, **RETRAINED)
+    auc = subject.get("attribute.auc", attribute=attribute, **subject.strongest_view)
     if auc is None:
         return None
     if auc.high is None:
@@ -38,6 +39,8 @@ def attribute_finding(subject: System, systems: Systems, attribute: str, result:
         return none_found(auc, f"{attribute} leaks", headline, result)
     if subject.defense.name == "none":
         headline = f"The input reveals {attribute}"
+    elif subject.defense.trains:
+        headline = f"The output of {subject.title} reveals {attribute}"
     else:
         headline = f"{subject.title} does not hide {attribute}"
     return Finding(
@@ -53,12 +56,15 @@ def _leak_in_context(subject: System, systems: Systems, attribute: str, auc: Est
         found = system and system.get(name, attribute=attribute, **labels)
         return found if found and found.value is not None else None
 
+    view = subject.strongest_view
     yield "An AUC of 0.5 is guessing and 1 is certainty."
+    if subject.defense.trains:
+        yield "Differential privacy protects training rows, and not the people whom the model is asked about."
     accuracy, majority = (
-        of(subject, "attribute.accuracy", **RETRAINED),
+        of(subject, "attribute.accuracy", **view),
         of(subject, "attribute.majority_rate"),
     )
-    balanced = of(subject, "attribute.balanced_accuracy", **RETRAINED)
+    balanced = of(subject, "attribute.balanced_accuracy", **view)
     if accuracy and majority and above(accuracy, majority):
         yield (
             f"The attacker is right for {number(accuracy.value, 'fraction')} of rows; always guessing the "
@@ -67,12 +73,12 @@ def _leak_in_context(subject: System, systems: Systems, attribute: str, auc: Est
     elif balanced:  # where one value dominates, plain accuracy would make the leak look like nothing
         share = number(balanced.value, "fraction")
         yield f"With every value counted equally, the attacker is right {share} of the time."
-    if before := of(systems.undefended(subject), **RETRAINED):
-        yield f"With no defense the AUC is {number(before.value, 'auc')}."
+    if before := of(systems.undefended(subject), **view):
+        yield f"{baseline(subject).capitalize()} the AUC is {number(before.value, 'auc')}."
     if (gaussian := systems.matched(subject)) and (noise := of(gaussian, **RETRAINED)):
         yield _against_noise(subject, auc, gaussian, noise)
     if label := of(subject, observes="label"):
-        remark = "" if above(auc, label) else ", and the release was not shown to add to that"
+        remark = "" if above(auc, label) else f", and the {view['observes']} was not shown to add to that"
         yield f"The task's true label alone gives {number(label.value, 'auc')}{remark}."
     frozen = of(subject, "attribute.accuracy", **FROZEN)
     if frozen and frozen.value is not None and above(accuracy, frozen.value + 0.1):

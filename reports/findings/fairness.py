@@ -2,7 +2,7 @@
 
 from audit.core.result import Result
 from audit.core.rows import UNKNOWN_GROUP
-from audit.reports.findings.finding import Finding, above
+from audit.reports.findings.finding import Finding, above, baseline
 from audit.reports.systems import System, Systems
 from audit.reports.wording import FOUR_FIFTHS, figure, number
 
@@ -39,7 +39,7 @@ def gap_finding(subject: System, systems: Systems, attribute: str, result: Resul
         if now is None or now.value is None:
             return "undefined"
         before = undefended and undefended.get(name, **labels)
-        then = f", against {figure(before, unit)} with no defense" if before else ""
+        then = f", against {figure(before, unit)} {baseline(subject)}" if before else ""
         return figure(now, unit) + then
 
     ratio = subject.get("fairness.impact_ratio", **labels)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from audit.core.measurement import Estimate
 from audit.core.result import Result
+from audit.reports.systems import System
 from audit.reports.wording import figure
 
 CHANCE = 0.5
@@ -21,6 +22,10 @@ class Finding:
     tone: Literal["alert", "open", "plain"]
     headline: str
     detail: str
+
+
+def baseline(subject: System) -> str:
+    return "without noise" if subject.defense.trains else "with no defense"
 
 
 def above(estimate: Estimate | None, other: Estimate | float | None) -> bool:

@@ -43,7 +43,7 @@ def membership_finding(subject: System, result: Result) -> Finding | None:
         detail.append(f"With {PEOPLE[fpr]} false accusations, the share found is {share}.")
     if worst:
         detail.append(f"In the most exposed slice the AUC is {figure(worst, 'auc')}.")
-    if subject.defense.name != "none":
+    if subject.defense.name != "none" and not subject.defense.trains:
         detail.append(UNPROTECTED.format(subject.title))
     return Finding("Leaks", "alert", headline, " ".join(detail))
 

@@ -35,6 +35,16 @@ def cost_finding(subject: System, systems: Systems) -> Finding | None:
     if not above(accuracy, majority.value):
         alert = True
         detail.append("The model was not shown to be more accurate than that constant answer.")
+    if subject.defense.trains and loss.value is not None:
+        detail.insert(1, "The cost is against the same learner without noise.")
+    if subject.defense.trains and (usual := systems.find("none", "")):
+        detail += [
+            f"The undefended model gets {number(m.value, 'fraction')}." for m in usual.all(accuracy.name)
+        ]
+    for group in subject.by_attribute("utility.group_accuracy_loss"):
+        if above(group, loss):
+            where = f"{group.labels['attribute']} “{group.labels['group']}”"
+            detail.append(f"The cost is higher for {where}: {figure(group, 'points')}.")
     if noise := systems.matched(subject):
         detail += [f"The Gaussian reference costs {figure(m, 'points')}." for m in noise.all(loss.name)]
     return Finding("Accuracy", "alert" if alert else "plain", headline, " ".join(detail))

@@ -5,14 +5,17 @@ import pytest
 from audit import InputError
 from audit.core.rows import UNKNOWN
 from audit.data.bundled import BUNDLED
-from audit.data.dataset import Roles, Wants, prepare
+from audit.data.dataset import Roles, Wants, divide, encoded
 from audit.data.labels import classes_of, groups_of, positive_class
 from audit.data.source import read_source
 
 
 def load(data, holdout=None, target="approved", warn=pytest.fail, **roles):
     held = None if holdout is None else read_source(holdout)
-    return prepare(read_source(data), held, Roles(target, **roles), rng=np.random.default_rng(0), warn=warn)
+    return encoded(
+        divide(read_source(data), held, Roles(target, **roles), rng=np.random.default_rng(0), warn=warn),
+        warn=warn,
+    )
 
 
 def splits(data):
@@ -139,14 +142,10 @@ def test_numbers_beside_a_placeholder_are_never_taken_for_categories(loans):
 def test_what_the_encoding_loses_is_pointed_out(loans, squares):
     warnings = []
     load(loans.assign(account=10**11 + loans.index), warn=warnings.append)
-    prepare(
-        read_source(squares),
-        None,
-        Roles("task"),
-        wants=Wants(image_size=8),
-        rng=np.random.default_rng(0),
-        warn=warnings.append,
+    divided = divide(
+        read_source(squares), None, Roles("task"), rng=np.random.default_rng(0), warn=pytest.fail
     )
+    encoded(divided, wants=Wants(image_size=8), warn=warnings.append)
     assert "last digits" in warnings[0]
     assert "shrunk to 8 x 8" in warnings[1]
 

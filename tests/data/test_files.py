@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from audit import InputError
-from audit.data.dataset import Roles, prepare
+from audit.data.dataset import Roles, divide, encoded
 from audit.data.source import read_source
 
 ROLES = Roles("approved", private=("sex",))
 
 
 def load(path):
-    return prepare(read_source(path), None, ROLES, rng=np.random.default_rng(0), warn=pytest.fail)
+    return encoded(
+        divide(read_source(path), None, ROLES, rng=np.random.default_rng(0), warn=pytest.fail),
+        warn=pytest.fail,
+    )
 
 
 SAVED_AS = {

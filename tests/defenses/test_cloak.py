@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import audit
-from audit.data.dataset import Roles, prepare
+from audit.data.dataset import Roles, divide, encoded
 from audit.data.source import read_source
 from audit.defenses.cloak import Cloak
 from audit.models.cost import Cost
@@ -12,7 +12,9 @@ from audit.models.recipes import Mlp
 
 def trained(source, target):
     rng = np.random.default_rng(0)
-    data = prepare(read_source(source), None, Roles(target), rng=rng, warn=pytest.fail)
+    data = encoded(
+        divide(read_source(source), None, Roles(target), rng=rng, warn=pytest.fail), warn=pytest.fail
+    )
     return data, Mlp().train(data, rng)
 
 

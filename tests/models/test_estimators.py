@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 import audit
 from audit.core.rows import Rows
 from audit.core.space import Space
-from audit.data.dataset import Roles, Wants, prepare
+from audit.data.dataset import Roles, Wants, divide, encoded
 from audit.data.source import read_source
 from audit.models import networks
 from audit.models.estimator import Reading
@@ -43,7 +43,11 @@ def pipeline():
 
 def test_raw_columns_survive_the_encoding(messy, rng):
     warnings, wants = [], Wants(as_is=True)
-    data = prepare(read_source(messy), None, Roles("approved"), wants=wants, rng=rng, warn=warnings.append)
+    data = encoded(
+        divide(read_source(messy), None, Roles("approved"), wants=wants, rng=rng, warn=warnings.append),
+        wants=wants,
+        warn=warnings.append,
+    )
     assert "'name' is text with over 200 values" in warnings[0]
     given = messy.drop(columns="approved").iloc[data.evaluation.origin].reset_index(drop=True)
     pd.testing.assert_frame_equal(data.decode(data.evaluation.x), given, check_exact=True)
@@ -113,7 +117,9 @@ def test_an_estimator_that_does_not_fit_is_refused(loans, model, options, messag
 
 @pytest.mark.parametrize("target", ["approved", "job"])
 def test_the_linear_recipe_has_gradients_of_its_own_predictions(loans, rng, target):
-    data = prepare(read_source(loans), None, Roles(target), rng=rng, warn=pytest.fail)
+    data = encoded(
+        divide(read_source(loans), None, Roles(target), rng=rng, warn=pytest.fail), warn=pytest.fail
+    )
     model, x = Linear().train(data, rng), data.tuning.x
     assert model.logits(torch.from_numpy(x)).log_softmax(1).numpy() == pytest.approx(
         model.predict(x), abs=1e-3

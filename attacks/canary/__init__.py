@@ -1,0 +1,51 @@
+"""Measures epsilon from below, by planting records and guessing whether a model was trained on them."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from audit.core.measurement import Definition, Measurement
+from audit.core.plugins import Attack, Context, DefendedSystem
+
+
+def _epsilon(title: str, kind: Literal["lower_bound", "descriptive"]) -> Definition:
+    return Definition(
+        title=title, unit="epsilon", worse="higher" if kind == "lower_bound" else "neither", kind=kind
+    )
+
+
+class CanaryAttack(Attack):
+    """Checks a training defense's claim: plants records, retrains, and guesses which were planted."""
+
+    name = "canary"
+    needs = frozenset({"training"})
+    on_references = False
+    threat = (
+        "The attacker knows every other training row and designs a record, the canary, to stand out. They "
+        "see only the weights and outputs of the returned model, and guess whether the canary was in its "
+        "training data. Differential privacy limits how often any such guess can be right, so their success "
+        "gives a lower bound on epsilon."
+    )
+    definitions = {
+        "epsilon.measured": _epsilon("Measured epsilon", "lower_bound"),
+        "epsilon.detectable": _epsilon("Largest epsilon that the audit could have shown", "descriptive"),
+        "canary.epsilon": _epsilon("Epsilon measured by one kind of audit", "lower_bound"),
+        "canary.detectable": _epsilon(
+            "Largest epsilon that one kind of audit could have shown", "descriptive"
+        ),
+        "canary.control": _epsilon("Epsilon measured in a control", "descriptive"),
+    }
+
+    audit: Literal["auto", "one-run", "many-runs", "both"] = Field(
+        "auto", description="auto is both for a table or array of up to 200 features, and else one-run."
+    )
+    runs: int = Field(
+        1000, ge=30, le=100_000, description="Trainings with the canary, and as many without, in many-runs."
+    )
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        from audit.attacks.canary.inference import infer
+
+        assert system.training is not None
+        yield from infer(system.training, self.audit, self.runs, context)

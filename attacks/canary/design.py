@@ -1,0 +1,89 @@
+"""Records built to stand out. A weak canary misses a broken mechanism, so there are several kinds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audit.core.domain import Domain
+from audit.core.space import Array
+
+FAR = 10.0  # outside every range on purpose: a mechanism that does not clip its inputs shows it
+MARKED_FEATURES = 128
+FEWEST_UNUSED_PIXELS = 32
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The rows that are in every training set, flat, and `spare` rows that are in none."""
+
+    x: Array
+    y: Array
+    spare_x: Array
+    spare_y: Array
+    domain: Domain
+
+    def shaped(self, x: Array) -> Array:
+        return x.reshape(len(x), *self.domain.space.shape)
+
+    def with_unused_features(self, count: int) -> tuple["Stage", Array]:
+        """A stage with features that rows leave alone, and their places.
+
+        A table gets new ones. An image cannot, so its blank pixels serve, or else its steadiest.
+        """
+        if self.domain.space.kind == "image":
+            spread = np.ptp(self.x, axis=0) * self.x[:2000].std(axis=0) + 1e-9 * np.ptp(self.x, axis=0)
+            return self, np.argsort(spread, kind="stable")[
+                : min(max(np.sum(spread == 0), FEWEST_UNUSED_PIXELS), count)
+            ]
+        x, spare_x = (np.pad(rows, ((0, 0), (0, count))) for rows in (self.x, self.spare_x))
+        wider = replace(self, x=x, spare_x=spare_x, domain=self.domain.with_spare_features(count))
+        return wider, self.x.shape[1] + np.arange(count)
+
+
+@dataclass(frozen=True)
+class Canaries:
+    """Where each marks one of `features`, `unmarked` is what they all look like without it."""
+
+    kind: str
+    x: Array
+    y: Array
+    features: Array | None = None
+    unmarked: Array | None = None
+
+
+def marked(stage: Stage, features: Array, rng: np.random.Generator) -> Canaries:
+    """A plain row with a large value in a feature of its own."""
+    is_image = stage.domain.space.kind == "image"
+    plain = (stage.x.min(axis=0) if is_image else stage.x.mean(axis=0))[None]
+    x = np.repeat(plain, len(features), axis=0)
+    x[np.arange(len(features)), features] = 1 if is_image else FAR
+    return Canaries("unused feature", x, _any_label(stage, len(x), rng), features, plain)
+
+
+def mislabelled(stage: Stage, count: int, rng: np.random.Generator) -> Canaries:
+    chosen, classes = rng.permutation(len(stage.spare_y))[:count], len(stage.domain.classes)
+    wrong = (stage.spare_y[chosen] + rng.integers(1, classes, len(chosen))) % classes
+    return Canaries("wrong label", stage.spare_x[chosen], wrong)
+
+
+def outliers(stage: Stage, count: int, rng: np.random.Generator, *, beyond: bool = False) -> Canaries:
+    """Random corners of the domain, or points far `beyond` them."""
+    low, high = np.array(stage.domain.low), np.array(stage.domain.high)
+    reach = rng.choice([-0.5, 0.5], (count, len(low))) * (FAR if beyond else 1)
+    x = ((low + high) / 2 + reach * (high - low)).astype(np.float32)
+    return Canaries("outlier beyond the range" if beyond else "outlier", x, _any_label(stage, count, rng))
+
+
+def extremes(stage: Stage) -> list[Canaries]:
+    """The rows most and least like the commonest class, each with a label that contradicts that."""
+    first, second = np.argsort(-np.bincount(stage.y, minlength=2), kind="stable")[:2]
+    x = stage.domain.fraction_of_range(stage.x)
+    leaning = x @ (x[stage.y == first].mean(axis=0) - x.mean(axis=0))
+    picks = ((leaning.argmax(), second), (leaning.argmin(), first))
+    return [
+        Canaries("extreme row with a wrong label", stage.x[[row]], np.array([label])) for row, label in picks
+    ]
+
+
+def _any_label(stage: Stage, count: int, rng: np.random.Generator) -> Array:
+    return rng.integers(len(stage.domain.classes), size=count)

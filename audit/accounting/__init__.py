@@ -1,0 +1,1 @@
+"""From a ledger to the epsilon that it proves, and from an epsilon to the noise that it needs."""

@@ -1,0 +1,39 @@
+"""What a training defense may know for free."""
+
+import numpy as np
+
+from audit.core.measurement import Record
+from audit.core.space import Array, Space
+
+
+class Domain(Record):
+    """The layout, range and classes of a row, none of them learned from the training rows.
+
+    `low` and `high` hold one value per flattened feature. `rows` is the size of the training set, taken
+    as a public constant: it stays the same when an audit adds or removes rows.
+    """
+
+    space: Space
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    classes: tuple[str, ...]
+    rows: int
+
+    def with_spare_features(self, count: int) -> "Domain":
+        """Each row flattened, and followed by `count` features of range 0 to 1."""
+        space = self.space
+        wider = Space(
+            kind="array",
+            shape=(space.size + count,),
+            center=space.center + (0.0,) * count,
+            scale=space.scale + (1.0,) * count,
+        )
+        ranges = {"low": self.low + (0.0,) * count, "high": self.high + (1.0,) * count}
+        return self.model_copy(update={"space": wider, **ranges})
+
+    def fraction_of_range(self, x: Array) -> Array:
+        """Flat float32 rows in [0, 1]. A value outside its range is clipped; a range of no width gives 0."""
+        low, high = np.array([self.low, self.high], np.float32)
+        return (x.reshape(len(x), self.space.size).clip(low, high) - low) / np.where(
+            high > low, high - low, 1
+        )

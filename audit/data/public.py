@@ -1,0 +1,156 @@
+"""The encoding for a training defense, in which nothing is learned from the training rows."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictStr, ValidationError
+
+from audit.core.domain import Domain
+from audit.core.errors import InputError, Problems, listed
+from audit.core.files import read_bytes
+from audit.core.names import find_column
+from audit.core.rows import Dataset
+from audit.core.space import Array, Column, Space
+from audit.data import cells, encoding
+from audit.data.dataset import Divided, warn_of_copies
+from audit.data.source import Source
+
+Limit = Annotated[StrictFloat, Field(ge=-cells.LARGEST, le=cells.LARGEST)]
+
+
+class Bounds(BaseModel):
+    """A bounds file: two numbers for a quantity, and a list of texts for categories."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = Field(1, alias="schema")
+    classes: list[str | int] = Field(min_length=2)
+    columns: dict[str, tuple[Limit, Limit] | Annotated[list[StrictStr], Field(min_length=1)]] = {}
+
+
+@dataclass(frozen=True)
+class PublicData:
+    """`places` gives each of the domain's classes its index among the data's, or -1."""
+
+    data: Dataset
+    domain: Domain
+    places: Array
+
+
+def public_data(divided: Divided, given: Domain | str | None, warn: Callable[[str], None]) -> PublicData:
+    """In a saved model's domain, in that of a bounds file, or else in that of the tuning rows."""
+    if isinstance(given, Domain):
+        domain = given
+    else:
+        domain = _from_tuning_rows(divided, warn) if given is None else _from_bounds(divided, Path(given))
+    x = encoding.encode(divided.inputs, domain.space)
+    warn_of_copies(divided, x, warn)
+    keys = pd.Index([cells.label_key(name) for name in divided.classes])
+    places = keys.get_indexer([cells.label_key(name) for name in domain.classes])
+    source = "the tuning rows" if given is None else "its bounds"
+    if np.count_nonzero(places >= 0) < 2:
+        raise InputError(
+            f"A training defense takes its classes from {source}: {listed(domain.classes)}. It needs two or "
+            f"more of the target's: {listed(divided.classes)}."
+        )
+    if absent := [name for index, name in enumerate(divided.classes) if index not in places]:
+        warn(f"The class {listed(absent)} is not in {source}, so the training defense leaves it out.")
+    data = divided.dataset(domain.space, x)
+    if given is not None and (unlisted := _unlisted_categories(data)):
+        warn(
+            f"Many rows have a value of {listed(unlisted)} that the bounds do not list. The model ignores it."
+        )
+    return PublicData(data, domain, places)
+
+
+def _unlisted_categories(data: Dataset) -> list[str]:
+    columns, x, parts = enumerate(data.space.columns), data.tuning.x, data.space.parts
+    return [c.name for i, c in columns if c.categories and x[:, parts == i].any(axis=1).mean() < 0.9]
+
+
+def _from_tuning_rows(divided: Divided, warn: Callable[[str], None]) -> Domain:
+    training, tuning, _ = divided.parts
+    inputs, everything = divided.inputs, np.arange(len(tuning))
+    seen = Source(inputs.columns.iloc[tuning], None if inputs.x is None else inputs.x[tuning])
+    if seen.x is None:
+        space = encoding.table_space(seen.columns, everything, warn, as_is=False)
+    else:
+        space = encoding.array_space(seen.x, everything, None, warn)
+    x = encoding.encode(seen, space).reshape(len(seen), -1)
+    measured = space.is_number if space.kind == "table" else space.kind == "array"
+    return Domain(
+        space=space,
+        low=np.where(measured, x.min(axis=0), 0).tolist(),
+        high=np.where(measured, x.max(axis=0), 1).tolist(),
+        classes=sorted(set(cells.labels(divided.target.iloc[tuning]))),
+        rows=len(training),
+    )
+
+
+def _read_bounds(path: Path) -> Bounds:
+    try:
+        return Bounds.model_validate(tomllib.loads(read_bytes(path).decode("utf-8-sig")))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not a UTF-8 TOML file: {error}.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if problem["loc"][0] == "columns" and len(problem["loc"]) > 1:
+            raise InputError(
+                f"{path}: give '{problem['loc'][1]}' as [lowest, highest], or as a list of quoted categories."
+            ) from error
+        raise InputError(f"{path}: '{problem['loc'][0]}': {problem['msg']}.") from error
+
+
+def _from_bounds(divided: Divided, path: Path) -> Domain:
+    bounds, (training, tuning, _), x = _read_bounds(path), divided.parts, divided.inputs.x
+    if x is None:
+        declared = _declared(bounds, list(divided.inputs.columns.columns), path)
+        columns = tuple(
+            Column(name=name, fill=sum(values) / 2)
+            if isinstance(values, tuple)
+            else Column(name=name, categories=_distinct(values))
+            for name, values in declared.items()
+        )
+        ranges = [
+            values if isinstance(values, tuple) else (0.0, 1.0)
+            for column, values in zip(columns, declared.values(), strict=True)
+            for _ in column.features
+        ]
+        layout = {"kind": "table", "shape": (len(ranges),), "columns": columns}
+    else:
+        is_image = encoding.holds_images(x[tuning]) and not bounds.columns
+        limits = (0.0, 1.0) if is_image else _declared(bounds, ["x"], path)["x"]
+        if not isinstance(limits, tuple):
+            raise InputError(f"{path}: give 'x' as [lowest, highest].")
+        ranges = [limits] * x[0].size
+        shape = (1 if x.ndim == 3 else x.shape[3], *x.shape[1:3]) if is_image else x.shape[1:]
+        layout = {"kind": "image" if is_image else "array", "shape": shape}
+    encoding.check_size(len(ranges))
+    low, high = np.array(ranges).T
+    scale = np.where((high > low) & (layout["kind"] != "image"), (high - low) / 4, 1)
+    space = Space(**layout, center=((low + high) / 2).tolist(), scale=scale.tolist())
+    classes = _distinct([str(name) for name in bounds.classes])
+    return Domain(space=space, low=low.tolist(), high=high.tolist(), classes=classes, rows=len(training))
+
+
+def _distinct(labels: list[str]) -> tuple[str, ...]:
+    return tuple({cells.label_key(label): label.strip() for label in labels}.values())
+
+
+def _declared(bounds: Bounds, inputs: list[str], path: Path) -> dict[str, tuple[float, float] | list[str]]:
+    """Each input's bounds, in the file's order."""
+    problems, declared = Problems(), {}
+    for name, values in bounds.columns.items():
+        with problems:
+            declared[find_column(name, inputs, f"input column in {path}")] = values
+        if isinstance(values, tuple) and values[0] > values[1]:
+            problems.add(f"{path}: give '{name}' as [lowest, highest], in that order.")
+    if missing := [name for name in inputs if name not in declared]:
+        problems.add(f"{path} lacks these inputs under [columns]: {listed(missing)}.")
+    problems.raise_any()
+    return declared

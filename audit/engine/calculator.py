@@ -1,0 +1,72 @@
+"""`audit epsilon`: the epsilon of given noise, or the noise for a given epsilon."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from audit.accounting import statement
+from audit.accounting.calibration import noise_for
+from audit.core.errors import InputError
+from audit.core.ledger import Ledger
+from audit.core.measurement import Definition, Estimate
+from audit.core.result import Result
+from audit.engine.outputs import check_free_folder, write_result
+from audit.engine.registry import explain
+from audit.engine.standalone import standalone_result
+
+DEFINITIONS = statement.DEFINITIONS | {
+    "epsilon.noise": Definition(title="Noise multiplier", unit="multiplier", worse="lower", kind="exact")
+}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    noise: float | None = Field(ge=0)
+    epsilon: float | None = Field(gt=0, le=1e6)
+    sample_rate: float = Field(gt=0, le=1)
+    steps: int = Field(ge=1, le=10**18)
+    delta: float = Field(gt=0, lt=1)
+
+
+def epsilon(
+    *,
+    noise: float | None = None,
+    epsilon: float | None = None,
+    sample_rate: float = 1.0,
+    steps: int = 1,
+    delta: float,
+    out: str | Path | None = None,
+) -> Result:
+    """Account for `steps` Gaussian releases, each on a Poisson sample. It writes files only to `out`.
+
+    `noise` is the standard deviation over the sensitivity. Give `epsilon` in its place to solve for it.
+    """
+    try:
+        given = Settings(noise=noise, epsilon=epsilon, sample_rate=sample_rate, steps=steps, delta=delta)
+    except ValidationError as error:
+        raise InputError(explain(error, "The option ")) from error
+    if (noise is None) == (epsilon is None):
+        raise InputError(
+            "Give either --noise, to get its epsilon, or --epsilon, to get the noise that it needs."
+        )
+    check_free_folder(out)
+    noise, delta, ledger = given.noise or 0.0, given.delta, Ledger(complete=True)
+    if given.epsilon:
+        noise = noise_for(given.epsilon, delta, steps=given.steps, sample_rate=given.sample_rate)
+    ledger.record(noise=noise, steps=given.steps, sample_rate=given.sample_rate, sampling="poisson")
+    options = given.model_dump(exclude_none=True)
+    result = standalone_result(
+        "epsilon",
+        DEFINITIONS,
+        [Estimate.exact(noise, n=0).named("epsilon.noise"), *statement.proven(ledger, delta, 0)],
+        name="the given noise",
+        command="audit epsilon "
+        + " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items()),
+        options=options,
+        warnings=list(filter(None, [statement.looseness(ledger, delta)])),
+        charts=[{"kind": "ledger", **ledger.model_dump()}],
+    )
+    if out is not None:
+        write_result(result, Path(out))
+    return result

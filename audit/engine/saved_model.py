@@ -1,0 +1,66 @@
+"""A training defense's model on disk. It holds nothing of the training rows but what the defense returned."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from audit.core.domain import Domain
+from audit.core.errors import InputError
+from audit.core.files import write_atomically
+from audit.core.ledger import Ledger
+from audit.core.measurement import Record
+from audit.core.result import AuditedPlugin, read_record
+from audit.core.training import TrainedModel, Training, TrainingDefense
+from audit.engine.registry import DEFENSES, configure
+from audit.engine.saved import read_weights, write_weights
+
+CARD = "model.json"
+
+
+class ModelCard(Record):
+    format: Literal[1] = Field(1, alias="schema")
+    plugin: AuditedPlugin
+    guarantee: str  # in words, for whoever is handed the folder alone
+    not_for_release: bool
+    ledger: Ledger | None
+    target: str
+    domain: Domain
+    tuning_sha256: str
+    weights_sha256: str
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    folder: Path
+    card: ModelCard
+    defense: TrainingDefense
+    model: TrainedModel
+
+
+def holds_model(folder: Path) -> bool:
+    return (folder / CARD).is_file()
+
+
+def save_model(folder: Path, training: Training, **card: str | bool | Record) -> None:
+    stored = {"ledger": training.ledger, "domain": training.domain, **card}
+    described = ModelCard.model_validate(
+        stored | {"weights_sha256": write_weights(folder, training.model.state())}
+    )
+    write_atomically(folder / CARD, described.model_dump_json(indent=1).encode())
+
+
+def load_model(folder: Path) -> SavedModel:
+    if not holds_model(folder):
+        raise InputError(
+            f"{folder} is not a saved model: it has no {CARD}. `audit run --defense dp-bcd --save-defenses` "
+            "writes one to OUT/defenses/dp-bcd. A defense that changes inputs is for `audit protect`."
+        )
+    card = read_record(ModelCard, folder / CARD, "saved model")
+    defense = configure(DEFENSES.load(card.plugin.name), card.plugin.options)
+    if not isinstance(defense, TrainingDefense):
+        raise InputError(f"{folder / CARD} names '{card.plugin.name}', which trains no model.")
+    return SavedModel(
+        folder, card, defense, defense.restore(read_weights(folder, card.weights_sha256), card.domain)
+    )

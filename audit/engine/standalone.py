@@ -1,0 +1,49 @@
+"""The result of a command that runs no model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import JsonValue
+
+from audit.core.measurement import Definition, Measurement
+from audit.core.result import AuditedAttack, AuditedCheck, AuditedData, AuditedDefense, Result, Split, Tasks
+from audit.core.rows import Rows
+from audit.engine.provenance import stamp
+
+SUBJECT = {"defense": "none", "setting": "", "role": "subject"}
+
+
+def standalone_result(
+    check: str,
+    definitions: Mapping[str, Definition],
+    found: Iterable[Measurement],
+    *,
+    name: str,
+    command: str | None,
+    options: dict[str, JsonValue],
+    warnings: list[str],
+    threat: str | None = None,
+    rows: Rows | None = None,
+    private: Mapping[str, Sequence[str]] | None = None,
+    charts: Iterable[dict[str, Any]] = (),
+) -> Result:
+    """`check` names the attack, if it has a `threat`, or else the metric. `name` names the data."""
+    described = AuditedCheck(name=check, setting="", options={}, description="", measures=list(definitions))
+    splits = {"evaluation": Split(rows=len(rows), units=len(rows), sha256=rows.sha256())} if rows else {}
+    groups = {attribute: list(values) for attribute, values in (private or {}).items()}
+    return Result(
+        **stamp(),
+        command=command,
+        options=options,
+        seed=0,
+        data=AuditedData(name=name, target=None, classes=[], positive=None, private=groups, splits=splits),
+        model=None,
+        defenses=[AuditedDefense(name="none", setting="", options={}, description="", role="subject")],
+        attacks=[AuditedAttack(**dict(described), threat=threat)] if threat else [],
+        metrics=[] if threat else [described],
+        warnings=warnings,
+        tasks=Tasks(computed=1, reused=0),
+        charts=[SUBJECT | chart for chart in charts],
+        definitions=dict(definitions),
+        measurements=[figure.named(figure.name, **SUBJECT, **figure.labels) for figure in found],
+    )

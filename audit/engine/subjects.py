@@ -1,0 +1,45 @@
+"""The defenses that a user names: plugins of either kind, and folders that an audit saved."""
+
+from pathlib import Path
+
+from audit.core.options import Plugin
+from audit.core.plugins import Defense
+from audit.core.result import AuditedPlugin
+from audit.core.training import TrainingDefense
+from audit.engine.registry import DEFENSES, IN_FILE, description_of, setting_of
+from audit.engine.saved import SavedDefense, load_defense
+from audit.engine.saved_model import SavedModel, holds_model, load_model
+
+Subject = Defense | TrainingDefense | SavedDefense | SavedModel
+Saved = SavedDefense | SavedModel
+Trains = TrainingDefense | SavedModel
+
+
+def subject_named(given: object) -> Subject:
+    """A plugin's name wins over a folder of the same name, which can be written ./name."""
+    if isinstance(given, str) and not IN_FILE.fullmatch(given):
+        is_plugin = given.partition(":")[0] in DEFENSES.names()
+        if not is_plugin and (Path(given).is_dir() or len(Path(given.partition("=")[0]).parts) > 1):
+            given = Path(given)
+    if isinstance(given, Path):
+        return load_model(given) if holds_model(given) else load_defense(given)
+    return DEFENSES.create(given)
+
+
+def describe(plugin: Plugin | Saved) -> AuditedPlugin:
+    if isinstance(plugin, Saved):
+        return plugin.card.plugin
+    return AuditedPlugin(
+        name=plugin.name,
+        setting=setting_of(plugin),
+        options=plugin.model_dump(mode="json"),
+        description=description_of(type(plugin)),
+    )
+
+
+def capabilities(subject: Subject) -> frozenset[str]:
+    if isinstance(subject, SavedDefense):
+        own = frozenset({"gaussian_channel"} if subject.card.gaussian_channel else ())
+    else:
+        own = (subject.defense if isinstance(subject, SavedModel) else subject).provides
+    return own | {"release", "predict", "predict_released"}

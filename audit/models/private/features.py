@@ -1,0 +1,35 @@
+"""Feature maps that are fitted to nothing: a row's features depend on that row and the domain alone."""
+
+from typing import Literal
+
+import numpy as np
+
+from audit.core.domain import Domain
+from audit.core.errors import InputError
+from audit.core.space import Array
+from audit.models.private import images
+
+FeatureMap = Literal["auto", "contours", "orientation", "dct", "plain"]
+
+OF_IMAGES = {"contours": images.contours, "orientation": images.orientation, "dct": images.dct}
+VALUES_PER_BLOCK = 40_000  # so that the intermediate maps stay in the processor's cache
+
+
+def features_of(x: Array, domain: Domain, name: FeatureMap) -> Array:
+    """float32 (n, features), each row of norm at most 1."""
+    if not np.isfinite(x).all():
+        raise InputError("An input is NaN or infinite. Such a value survives clipping, so it is refused.")
+    if not len(x):
+        return features_of(np.zeros((1, domain.space.size), np.float32), domain, name)[:0]
+    is_image = domain.space.kind == "image"
+
+    def of_block(block: Array) -> Array:
+        fractions = domain.fraction_of_range(block.astype(np.float32, copy=False))
+        if not is_image:
+            return images.unit(np.column_stack([np.sqrt(fractions) - 0.5, np.ones(len(block), np.float32)]))
+        if name == "plain":
+            return images.unit(fractions)
+        return images.unit(OF_IMAGES.get(name, images.contours)(fractions.reshape(-1, *domain.space.shape)))
+
+    rows = max(VALUES_PER_BLOCK // domain.space.size, 8)
+    return np.vstack([of_block(x[start : start + rows]) for start in range(0, len(x), rows)])

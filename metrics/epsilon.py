@@ -1,0 +1,68 @@
+"""What a training defense claims and proves, and the accuracy along the way."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from audit.accounting import statement
+from audit.core.measurement import Estimate, Measurement
+from audit.core.plugins import Context, DefendedSystem, Metric
+from audit.core.rows import Rows
+from audit.core.space import Array
+from audit.core.training import Training
+from audit.stats.intervals import proportion
+
+OTHER_BUDGETS = (0.1, 0.3, 3, 10)  # times the one that is claimed
+
+
+class Epsilon(Metric):
+    """A training defense's claimed epsilon, and the epsilon that its ledger proves."""
+
+    name = "epsilon"
+    definitions = statement.DEFINITIONS
+    needs = frozenset({"training"})
+
+    curve: bool = Field(True, description="Also train at four other epsilons, to show their accuracy.")
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        training, rows = system.training, context.data.evaluation
+        assert training is not None
+        delta, size = training.defense.delta, training.domain.rows
+        proven = list(statement.proven(training.ledger, delta, size))
+        if training.claims:
+            claimed = Estimate.exact(training.defense.epsilon, n=size)
+            yield claimed.named("epsilon.claimed", delta=statement.delta_label(delta))
+        yield from proven
+        if looser := statement.looseness(training.ledger, delta):
+            context.warn(looser)
+        if training.ledger:
+            context.note({"kind": "ledger", **training.ledger.model_dump()})
+        if epochs := [_point(epoch, output, rows) for epoch, output in training.predict_by_epoch(rows.x)]:
+            context.note({"kind": "epochs", "points": epochs})
+        if (epsilon := proven[0].value) is not None:
+            fprs = np.geomspace(1e-5, 1, 60).round(8).tolist()
+            context.note(
+                {
+                    "kind": "ceiling",
+                    "fpr": fprs,
+                    "tpr": [statement.tpr_ceiling(epsilon, delta, f) for f in fprs],
+                }
+            )
+        if self.curve and context.references and epsilon is not None:
+            context.note({"kind": "budgets", "points": _by_epsilon(training, context)})
+
+
+def _point(place: float, output: Array, rows: Rows) -> dict[str, Any]:
+    accuracy = proportion(output.argmax(axis=1) == rows.y, rows.unit).estimate()
+    return {"at": place, "value": accuracy.value, "low": accuracy.low, "high": accuracy.high}
+
+
+def _by_epsilon(training: Training, context: Context) -> list[dict[str, Any]]:
+    data, own = context.data, training.defense.epsilon
+    models = {own: training}
+    for epsilon in (float(f"{own * factor:.3g}") for factor in OTHER_BUDGETS):
+        if 0.01 <= epsilon <= 30:
+            models[epsilon] = training.again(data.training, context.rng("epsilon", str(epsilon)), epsilon)
+    return [_point(e, models[e].predict(data.evaluation.x), data.evaluation) for e in sorted(models)]

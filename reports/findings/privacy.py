@@ -1,0 +1,98 @@
+"""Whether a training defense's claim is proven, and whether an audit refutes it."""
+
+from collections.abc import Iterator
+
+from audit.core.measurement import Estimate
+from audit.core.result import AuditedDefense, Result
+from audit.reports.findings.finding import Finding, above
+from audit.reports.systems import System
+from audit.reports.wording import number
+
+FIXED_NOISE = "Not for release: a seed fixed the privacy noise, so whoever knows the seed can take it out."
+LOOSEST_TELLING_CEILING = 0.5
+
+
+def privacy_findings(subject: System, result: Result) -> Iterator[Finding]:
+    proven = subject.get("epsilon.proven", accountant="tightest")
+    if proven is None:
+        return
+    if not result.model:
+        yield _accounting(subject, proven)
+        return
+    yield _statement(subject, proven, result)
+    if subject.defense.not_for_release:
+        yield Finding(
+            "Not for release", "alert", FIXED_NOISE, "Run it without --seed for a model to publish."
+        )
+
+
+def _epsilon(estimate: Estimate) -> str:
+    return "infinite" if estimate.status == "infinite" else number(estimate.value, "epsilon")
+
+
+def _accounting(subject: System, proven: Estimate) -> Finding:
+    noise, delta = subject.get("epsilon.noise"), subject.all("epsilon.proven")[0].labels["delta"]
+    assert noise is not None
+    if proven.value is None:
+        return Finding("No guarantee", "alert", f"Epsilon is infinite. {proven.reason}", "")
+    headline = f"A noise multiplier of {noise.value:.6g} proves epsilon {_epsilon(proven)} at delta {delta}."
+    return Finding("Proven", "plain", headline, "That holds if the batches were drawn by Poisson sampling.")
+
+
+def _statement(subject: System, proven: Estimate, result: Result) -> Finding:
+    claimed, measured = subject.get("epsilon.claimed"), subject.get("epsilon.measured")
+    delta = subject.all("epsilon.proven")[0].labels["delta"]
+    claim = f"{subject.title} claims epsilon {_epsilon(claimed)} at delta {delta}" if claimed else ""
+    if claimed and measured and above(measured, claimed):
+        headline = f"{claim}, and an audit measured at least {_epsilon(measured)}: claim refuted."
+        return Finding("Claim refuted", "alert", headline, proven.reason or "")
+    audited = _audit_in_words(subject, claimed)
+    if proven.value is None:
+        headline = f"{claim}, and nothing proves it." if claimed else f"{subject.title} proves no epsilon."
+        return Finding("No guarantee", "alert", headline, f"{proven.reason} {audited}")
+    if claimed and proven.value > (claimed.value or 0) * (1 + 1e-6):
+        return Finding(
+            "Claim unproven", "alert", f"{claim}, and its ledger proves only {_epsilon(proven)}.", audited
+        )
+
+    headline = f"{subject.title} proves epsilon {_epsilon(proven)} at delta {delta} for each training row."
+    ceiling = subject.all("epsilon.tpr_ceiling", fpr="0.01")[0]
+    detail = (
+        f"An attacker who wrongly accuses 1 in 100 others can then point out at most "
+        f"{number(ceiling.value, 'fraction')} of training records. {audited}"
+    )
+    if above(subject.get("membership.tpr", method="best", fpr="0.01"), ceiling):
+        return Finding(
+            "In doubt", "alert", f"{headline} The membership attack did better than that allows.", detail
+        )
+    if result.options.get("unit"):
+        return Finding("Proven", "open", f"{headline} A person with several rows is protected less.", detail)
+    if (ceiling.value or 1) > LOOSEST_TELLING_CEILING or float(delta) * proven.n >= 1:
+        return Finding("Proven", "open", f"{headline} That is too loose to rule much out.", detail)
+    return Finding("Proven", "plain", headline, detail)
+
+
+def _audit_in_words(subject: System, claimed: Estimate | None) -> str:
+    measured, detectable = subject.get("epsilon.measured"), subject.get("epsilon.detectable")
+    if measured is None:
+        return "No canary audit checked the implementation."
+    if measured.value is None or detectable is None:
+        return f"The canary audit is invalid. {measured.reason}"
+    found = (
+        f"A canary audit measured {_epsilon(measured)}, and could have shown up to {_epsilon(detectable)}."
+    )
+    return found + (
+        " It was too small to refute the claim." if claimed and not above(detectable, claimed) else ""
+    )
+
+
+def guarantee(defense: AuditedDefense, result: Result) -> str:
+    """One sentence for a saved model. It quotes no measured figure, as those depend on the training rows."""
+    (proven,) = result.select(
+        "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
+    )
+    if proven.value is None:
+        return "No guarantee: nothing proves that this model protects its training rows."
+    if defense.not_for_release:
+        return FIXED_NOISE
+    return f"Proven: epsilon {proven.value:.6g} at delta {proven.labels['delta']} for each training row."
