@@ -7,6 +7,7 @@ import os
 import resource
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,7 @@ def opacus():
     """Each learner at several lengths. They share the features and whitening, so the descent is timed too."""
     public, descents = public_data(from_file("mnist.npz", "digit"), None, print), []
     noise_for(1, 1e-5, steps=10, sample_rate=0.1)  # importing Opacus is not counted
-    for name, lengths in (("dp-bcd", (10, 15, 30)), ("dp-sgd", (2, 4, 8, 15))):
+    for name, lengths in (("dp-bcd", (12, 20, 40)), ("dp-sgd", (1, 2, 8))):
         learner: type[FeatureLearner] = DEFENSES.load(name)
 
         def timed(*arguments, descend=learner.descend):
@@ -107,9 +108,9 @@ def opacus():
             descents.append(time.process_time() - start)
 
         learner.descend = timed
-        for epochs in lengths:
+        for features, epochs in product(("contours", "orientation"), lengths):
             rate = f",sample_rate={epochs / 60:.3f}" if name == "dp-sgd" else ""
-            show("mnist", f"{name}:epochs={epochs}{rate}", [public] * 3)
+            show("mnist", f"{name}:features={features},epochs={epochs}{rate}", [public] * 3)
             print(f"  of which the descent: {np.mean(descents[-3:]):.2f} CPU-s")
 
 

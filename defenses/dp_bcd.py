@@ -18,19 +18,19 @@ class DpBcd(FeatureLearner):
     name = "dp-bcd"
 
     epochs: int | None = Field(
-        None, ge=1, le=2000, description="Sweeps over the rows. Default: by the budget."
+        None, ge=1, le=2000, description="Sweeps over the rows. Default: 40, or 80 with hidden."
     )
 
     def descend(
         self, inputs: Array, y: Array, layers: Layers, budget: Budget, rng: np.random.Generator
     ) -> Iterator[tuple[float, Layers]]:
-        sweeps = self.epochs or int(np.clip((budget.rows * budget.mu) ** 0.5, 15, 80 if self.hidden else 30))
+        sweeps = self.epochs or (80 if self.hidden else 40)
         if self.hidden:
             clip, shares, sums = 0.5, [0.65, 0.35], _two_block_sums
-            steps = [budget.step(sweeps, 0.4, 20), budget.step(sweeps, 0.1, 3)]
+            steps = [budget.step(sweeps, 0.4, 30), budget.step(sweeps, 0.1, 5)]
         else:
             clip, shares, sums = 0.1, [1.0], _one_block_sums
-            steps = [budget.step(sweeps, 1.3, 150)]
+            steps = [budget.step(sweeps, 1.3, 300)]
         targets = np.eye(len(layers[-1]), dtype=np.float32)[y]
         velocities = [np.zeros(weights.shape) for weights in layers]
         for sweep in range(sweeps):

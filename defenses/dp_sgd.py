@@ -43,7 +43,7 @@ class DpSgd(FeatureLearner):
                 self.epsilon, self.delta, steps=steps, sample_rate=rate, spent=(*budget.ledger.entries,)
             )
         clip = 1.0 if self.hidden else 0.1
-        step = self.step * (budget.step(steps, 0.3, 5) if self.hidden else budget.step(steps, 1.3, 100))
+        step = self.step * (budget.step(steps, 0.3, 8) if self.hidden else budget.step(steps, 1.3, 200))
 
         linears = [nn.utils.skip_init(nn.Linear, *weights.shape[::-1], bias=False) for weights in layers]
         for linear, weights in zip(linears, layers, strict=True):

@@ -48,11 +48,11 @@ def from_weights(model: TrainedModel) -> dict[str, Array]:
     for name, array in model.state().items():
         weights = np.asarray(array, float)
         if weights.ndim < 2:
-            found[f"an entry of the weights {name}"] = weights.ravel()
+            found[f"an entry of “{name}”"] = weights.ravel()
         elif weights.size:
             squares = weights.reshape(len(weights), -1) ** 2
-            found[f"a row's norm in the weights {name}"] = squares.sum(axis=1) ** 0.5
-            found[f"a column's norm in the weights {name}"] = squares.sum(axis=0) ** 0.5
+            found[f"a row's norm in “{name}”"] = squares.sum(axis=1) ** 0.5
+            found[f"a column's norm in “{name}”"] = squares.sum(axis=0) ** 0.5
     return found
 
 

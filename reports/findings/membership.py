@@ -45,6 +45,8 @@ def membership_finding(subject: System, result: Result) -> Finding | None:
         detail.append(f"In the most exposed slice the AUC is {figure(worst, 'auc')}.")
     if subject.defense.name != "none" and not subject.defense.trains:
         detail.append(UNPROTECTED.format(subject.title))
+    for ceiling in subject.all("epsilon.tpr_ceiling", fpr="0.01"):
+        detail.append(f"With 1 in 100, the proven epsilon allows up to {figure(ceiling, 'fraction')}.")
     return Finding("Leaks", "alert", headline, " ".join(detail))
 
 

@@ -12,7 +12,7 @@ from audit.models.private import images
 FeatureMap = Literal["auto", "contours", "orientation", "dct", "plain"]
 
 OF_IMAGES = {"contours": images.contours, "orientation": images.orientation, "dct": images.dct}
-VALUES_PER_BLOCK = 40_000  # so that the intermediate maps stay in the processor's cache
+VALUES_PER_BLOCK = 80_000  # so that the intermediate maps stay in the processor's cache
 
 
 def features_of(x: Array, domain: Domain, name: FeatureMap) -> Array:

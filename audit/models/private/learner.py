@@ -22,7 +22,7 @@ from audit.models.private.whitening import Release, Whitening, whiten
 Layers = list[Array]
 """The output block's weights, (classes, inputs), after the hidden block's if there is one."""
 
-MOMENTUM = 0.7
+MOMENTUM = 0.5
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ Release = Callable[[Array, float, float], Array]
 
 BIAS = 0.2  # the constant feature
 MEAN_ERROR = 0.1  # the norm of the noise that the mean may carry, where rows have norm 1
-SHARE_OF_MEAN = (0.01, 0.15)
+SHARE_OF_MEAN = (0.01, 0.1)
 SHARE_OF_COVARIANCE = 0.12
 MOST_FEATURES_WHITENED = 2500
 MOST_DIRECTIONS = 400
