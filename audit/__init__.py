@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from audit.core.result import Result as Result
     from audit.core.training import TrainingDefense as TrainingDefense
     from audit.engine.api import run as run
+    from audit.engine.between_columns import mi as mi
     from audit.engine.calculator import epsilon as epsilon
     from audit.engine.predict import predict as predict
     from audit.engine.protect import protect as protect
     from audit.engine.saved_scores import membership as membership
+    from audit.engine.sweep.api import sweep as sweep
     from audit.reports.page import report as report
 
 _HOMES = {
@@ -39,10 +41,12 @@ _HOMES = {
     "TrainingDefense": "core.training",
     "epsilon": "engine.calculator",
     "membership": "engine.saved_scores",
+    "mi": "engine.between_columns",
     "predict": "engine.predict",
     "protect": "engine.protect",
     "report": "reports.page",
     "run": "engine.api",
+    "sweep": "engine.sweep.api",
 }
 __all__ = list(_HOMES)
 

@@ -2,6 +2,9 @@
 
 import base64
 import io
+import warnings
+from itertools import cycle
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +14,10 @@ from audit.core.space import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from audit.reports.frontier import Panel
+
 BLUE, RULE, SUPPRESSED = "#1d55b4", "#dde1e7", "#d9dce1"
+COLORS = (BLUE, "#c2570c", "#0f766e", "#7e22ce", "#5a6373")
 
 
 def _url(buffer: io.BytesIO, kind: str) -> str:
@@ -44,7 +50,9 @@ def _svg(figure: "Figure") -> str:
     from matplotlib import rc_context
 
     buffer = io.BytesIO()
-    with rc_context({"svg.hashsalt": "audit"}):  # the same result gives the same file
+    # The same result gives the same file. Text is left to the browser, which has fonts for any script.
+    with rc_context({"svg.hashsalt": "audit", "svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
         figure.savefig(buffer, format="svg", metadata={"Date": None})
     return _url(buffer, "svg+xml")
 
@@ -67,6 +75,41 @@ def accuracy_chart(points: list[dict[str, float]], axis: str, logarithmic: bool)
     axes.yaxis.set_major_formatter(_percent)
     axes.grid(color=RULE)
     return _svg(figure)
+
+
+def frontier_chart(panel: "Panel") -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"text.parse_math": False}):  # a column named $x$ stays text
+        figure = Figure(figsize=(4.6, 3.6 + 0.2 * len(panel.curves)), layout="constrained")
+        axes = figure.add_subplot(xlabel="Accuracy")
+        axes.set_title(fill(panel.title, 48), loc="left", fontsize=11, fontweight="bold")
+        for curve, color, marker in zip(panel.curves, cycle(COLORS), cycle("osD^vP")):
+            points = np.array([[(m.value, m.low, m.high) for m in point] for point in curve.points], float)
+            if len(points):
+                x, y = points[points[:, 0, 0].argsort()].transpose(1, 2, 0)
+                face = "white" if curve.is_reference else color
+                axes.errorbar(
+                    x[0], y[0], abs(y[1:] - y[0]), abs(x[1:] - x[0]), fmt="none", ecolor=color, alpha=0.4
+                )
+                axes.plot(
+                    x[0], y[0], marker=marker, color=color, markerfacecolor=face, label=fill(curve.title, 50)
+                )
+        for level, style, label in (
+            (panel.label_alone, "--", "The label alone"),
+            (panel.limit, ":", "Limit"),
+        ):
+            if level is not None:
+                axes.axhline(level, linestyle=style, color="#1b2230", linewidth=1.2, label=label)
+        axes.xaxis.set_major_formatter(_percent)
+        axes.locator_params(axis="x", nbins=6)
+        if panel.unit == "fraction":
+            axes.yaxis.set_major_formatter(_percent)
+        axes.set_ylabel("Bits" if panel.unit == "bits" else "")
+        axes.grid(color=RULE)
+        figure.legend(loc="outside lower left", frameon=False, fontsize=9)
+        return _svg(figure)
 
 
 def roc_chart(chart: dict[str, Any], ceiling: dict[str, Any] | None) -> str:

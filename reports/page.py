@@ -8,11 +8,12 @@ from audit.core.errors import InputError
 from audit.core.examples import Examples
 from audit.core.files import write_atomically
 from audit.core.result import Result
-from audit.reports import images, wording
+from audit.reports import frontier, images, wording
 from audit.reports.findings import WITH_OWN_FINDINGS, findings
-from audit.reports.systems import FROZEN, OUTPUT, Systems
+from audit.reports.findings.sweep import sweep_findings
+from audit.reports.systems import FROZEN, OUTPUT, Systems, in_detail
 
-WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "epsilon", "fairness", "utility"}
+WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "epsilon", "fairness", "mi", "utility"}
 
 
 def report(result: Result | str | Path, *, out: str | Path) -> None:
@@ -40,9 +41,10 @@ def render(result: Result, examples: Examples | None = None, *, per_record: bool
         noise_map=images.noise_map,
         roc_chart=images.roc_chart,
         accuracy_chart=images.accuracy_chart,
+        frontier_chart=images.frontier_chart,
         picture=images.picture,
     )
-    systems = Systems(result)
+    systems, swept = in_detail(result), Systems(result) if result.sweep else None
     gaps = result.select("fairness.demographic_parity_difference")
     comparisons: dict[str, dict[str | None, None]] = {}
     for gap in gaps:
@@ -59,7 +61,15 @@ def render(result: Result, examples: Examples | None = None, *, per_record: bool
         findings=[(subject, findings(subject, systems, result)) for subject in systems.subjects],
         private_systems=[subject for subject in systems.subjects if subject.get("epsilon.proven")],
         comparisons=comparisons,
-        others=[measurement for measurement in result.measurements if measurement.name not in sectioned],
+        others=[
+            measurement
+            for measurement in result.measurements
+            if measurement.name not in sectioned and not measurement.name.startswith("sweep.")
+        ],
+        sweep_findings=list(sweep_findings(result)) if swept else [],
+        panels=frontier.panels(result, swept) if swept else [],
+        lines=frontier.lines_of(result, swept) if swept else [],
+        figure_of=frontier.figure_of,
         examples=examples,
         per_record=per_record,
         plugin_attacks=[attack for attack in result.attacks if attack.name not in WITH_OWN_FINDINGS],

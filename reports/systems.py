@@ -1,6 +1,7 @@
 """One defended system's part of a result."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,10 +51,12 @@ class System:
 
 
 class Systems:
-    """All the systems of a result: the subjects, then the references."""
+    """The systems of a result: the subjects, then the references. `only` leaves out the others."""
 
-    def __init__(self, result: Result) -> None:
-        self.all = [_system(defense, result) for defense in result.defenses]
+    def __init__(self, result: Result, only: Collection[tuple[str, str | None]] | None = None) -> None:
+        self.all = [
+            _system(d, result) for d in result.defenses if only is None or (d.name, d.setting) in only
+        ]
         self.subjects = [system for system in self.all if system.defense.role == "subject"]
         self.releasing = [s for s in self.subjects if s.defense.name != "none" and not s.defense.trains]
         # A release defense leaves the model as it is, so the first of those stands for them all.
@@ -73,11 +76,25 @@ class Systems:
         return self.find("gaussian", subject.defense.matched)
 
 
+def in_detail(result: Result) -> Systems:
+    """Of a sweep's many settings, only the best and its references are described one by one."""
+    if result.sweep is None:
+        return Systems(result)
+    best = result.sweep.best
+    chosen = [d for d in result.defenses if best and (d.name, d.setting) == (best.defense, best.setting)]
+    keys = [
+        key
+        for d in chosen
+        for key in ((d.name, d.setting), (d.name, d.noiseless), ("gaussian", d.matched), ("none", ""))
+    ]
+    return Systems(result, keys)
+
+
 def _system(defense: AuditedDefense, result: Result) -> System:
     own = {"defense": defense.name, "setting": defense.setting}.items()
     measurements = defaultdict(list)
     for measurement in result.measurements:
-        if own <= measurement.labels.items():
+        if own <= measurement.labels.items() and not measurement.name.startswith("sweep."):
             measurements[measurement.name, measurement.labels.get("attribute")].append(measurement)
     charts = [chart for chart in result.charts if own <= chart.items()]
     return System(defense, title(defense, result), charts, dict(measurements))

@@ -1,13 +1,18 @@
 """The few lines that a terminal shows when an audit ends."""
 
 import re
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from audit.core.measurement import Measurement
 from audit.core.result import Result
 from audit.reports.findings import findings
-from audit.reports.systems import Systems
+from audit.reports.findings.finding import Finding
+from audit.reports.findings.sweep import sweep_findings
+from audit.reports.frontier import lines_of
+from audit.reports.systems import Systems, in_detail
+from audit.reports.wording import figure
 
 STYLES = {"alert": "bold red", "open": "bold yellow", "plain": "bold"}
 
@@ -22,20 +27,41 @@ def _accountant(proof: Measurement) -> Text:
     return Text(f"    {proof.labels['accountant']:<9} {value}")
 
 
+def _listed(found: list[Finding]) -> Iterator[Text]:
+    width = max((len(finding.tag) for finding in found), default=0)
+    for finding in found:
+        reason = f" {finding.detail}" if finding.tag in ("Invalid", "Not tested") else ""
+        tag = (finding.tag.ljust(width), STYLES[finding.tone])
+        yield Text.assemble("  ", tag, "  ", printable((finding.headline + reason).strip()))
+
+
+def _frontiers(result: Result) -> Iterator[Text]:
+    assert result.sweep is not None
+    meaning = result.definitions[result.sweep.leakage]
+    for title, members in lines_of(result, Systems(result)):
+        yield printable(f"{title}: accuracy lost; {meaning.title}", "bold")
+        width = max(len(system.defense.setting) for system in members)
+        for system in members:
+            leaks = result.sweep.leaks(result.measurements, system.defense.name, system.defense.setting)
+            figures = [figure(m, "points") for m in system.all("utility.accuracy_loss")]
+            figures += [f"{m.labels.get('attribute', '')} {figure(m, meaning.unit)}".strip() for m in leaks]
+            yield printable(f"  {system.defense.setting:<{width}}  {'; '.join(figures)}")
+    yield Text()
+
+
 def summary(result: Result) -> Text:
-    systems = Systems(result)
+    systems = in_detail(result)
     lines = []
+    if result.sweep:
+        lines += [*_frontiers(result), *_listed(list(sweep_findings(result))), Text()]
     for subject in systems.subjects:
         if result.data.splits:
-            title = subject.title if result.model else "Saved scores"
+            title = subject.title if result.model else "Figures"
             lines.append(printable(f"{title} on {result.data.name} (95% intervals in brackets)", "bold"))
-        found = findings(subject, systems, result)
-        width = max((len(finding.tag) for finding in found), default=0)
-        for finding in found:
-            reason = f" {finding.detail}" if finding.tag in ("Invalid", "Not tested") else ""
-            tag = (finding.tag.ljust(width), STYLES[finding.tone])
-            lines.append(Text.assemble("  ", tag, "  ", printable((finding.headline + reason).strip())))
+        lines += _listed(findings(subject, systems, result))
         if not result.model:
             lines += [_accountant(proof) for proof in subject.all("epsilon.proven")]
         lines.append(Text())
-    return Text("\n").join([*lines, Text("No limits were set, so nothing passes or fails.")])
+    if not (result.sweep and result.sweep.outcome):
+        lines.append(Text("No limits were set, so nothing passes or fails."))
+    return Text("\n").join(lines)

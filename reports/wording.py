@@ -13,6 +13,8 @@ NAMES = {
     "dp-sgd": "DP-SGD",
     "drop": "Dropping columns",
     "gaussian": "Gaussian noise",
+    "none": "No defense",
+    "shredder": "Shredder-style noise",
 }
 
 # For each unit: factor, decimals, suffix. `points` is a difference between two fractions.
@@ -29,7 +31,7 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
     """Rounded, but never onto nothing, everything or the four-fifths screen."""
     if value is None:
         return "no value"
-    if unit == "epsilon":
+    if unit in ("epsilon", "mse"):
         return f"{value:.4g}"
     if unit not in FORMATS:
         return f"{value:.4g} {unit if suffix else ''}".strip()
@@ -62,8 +64,6 @@ def figure(estimate: Estimate, unit: str) -> str:
 
 def title(defense: AuditedDefense, result: Result) -> str:
     """A defense's name, with its setting where the name alone would be ambiguous."""
-    if defense.name == "none":
-        return "No defense"
     name, notes = NAMES.get(defense.name, defense.name), []
     is_twin = defense.trains and defense.role == "reference"
     namesakes = [

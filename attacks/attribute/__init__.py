@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from audit.core.errors import InputError
 from audit.core.measurement import Definition, Measurement
 from audit.core.plugins import Attack, Context, DefendedSystem
@@ -13,7 +15,7 @@ class AttributeAttack(Attack):
 
     name = "attribute"
     threat = (
-        "The attacker receives one release of a person's input and reads a private attribute from it. "
+        "The attacker receives a release of a person's input, and reads a private attribute from it. "
         "They know the defense and the model, and hold other people's records with the attribute attached. "
         "The retrained attacker passes those records through the defense and learns from the releases. "
         "The frozen attacker learned from undefended inputs and never adapts."
@@ -42,6 +44,10 @@ class AttributeAttack(Attack):
         ),
     }
 
+    repeats: int = Field(
+        1, ge=1, le=10_000, description="How many releases of each input the attacker collects."
+    )
+
     def check(self, data: Dataset) -> None:
         if not data.private:
             raise InputError(
@@ -52,4 +58,4 @@ class AttributeAttack(Attack):
         from audit.attacks.attribute.inference import infer  # loads torch and scikit-learn
 
         for attribute in context.data.private:
-            yield from infer(attribute, system, context)
+            yield from infer(attribute, system, self.repeats, context)

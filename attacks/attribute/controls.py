@@ -64,7 +64,11 @@ def _thinned(side: Side) -> Side:
 
 
 def _append(release: Array, secret: Array, values: int, image: bool) -> Array:
-    """The release with the attribute added, one-hot: as columns, or in an image as one more channel."""
+    """The release with the attribute added, one-hot: as columns, or as further channels."""
+    if release.ndim == 3:  # signals
+        return np.concatenate(
+            [release, np.eye(values, dtype=np.float32)[secret][..., None].repeat(release.shape[2], 2)], axis=1
+        )
     if not image:
         return np.hstack([release.reshape(len(release), -1), np.eye(values, dtype=np.float32)[secret]])
     rows, _, height, width = release.shape

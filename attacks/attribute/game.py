@@ -100,5 +100,5 @@ def set_up(attribute: str, context: Context) -> Game | str:
         sides.append(Side(rows, index, secret[index]))
     training, validation, evaluation = sides
     values = [names[value] for value in np.flatnonzero(learnable)]
-    image = context.data.space.kind == "image"
+    image = context.data.space.is_spatial
     return Game(values, np.flatnonzero(scored[learnable]).tolist(), training, validation, evaluation, image)

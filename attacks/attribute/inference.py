@@ -7,6 +7,7 @@ import numpy as np
 
 from audit.attacks.attribute.controls import run_controls
 from audit.attacks.attribute.game import Game, Side, set_up
+from audit.attacks.attribute.repeats import summary_of_releases
 from audit.core.measurement import Estimate, Measurement
 from audit.core.plugins import Context, DefendedSystem
 from audit.core.space import Array
@@ -22,10 +23,10 @@ OUTPUT = {"observes": "output", "adversary": "retrained"}
 LABEL = {"observes": "label", "adversary": "retrained", "role": "reference"}
 
 
-def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
-    views = (
-        [OUTPUT] if system.training else [RETRAINED, FROZEN, OUTPUT]
-    )  # a training defense releases no input
+def infer(attribute: str, system: DefendedSystem, repeats: int, context: Context) -> Iterator[Measurement]:
+    several = {"repeats": str(repeats)} if repeats > 1 else {}
+    # A training defense releases no input.
+    views = [OUTPUT] if system.training else [RETRAINED | several, FROZEN | several, OUTPUT]
     game = context.shared(("attribute game", attribute), lambda: set_up(attribute, context))
     if isinstance(game, str):
         yield from _withheld(Estimate.undefined(game, n=len(context.data.evaluation)), attribute, views)
@@ -33,14 +34,16 @@ def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[
     rng, evaluation = context.rng("attribute", attribute), game.evaluation
 
     def release(side: Side) -> Array:
-        return system.release(side.x, rng)
+        return summary_of_releases(system, side.x, repeats if noisy else 1, rng)
 
     def output_of(side: Side) -> Array:
-        return _centred(system.predict_released(release(side)))
+        return _centred(system.predict(side.x, rng))
 
-    seen = release(evaluation)
-    noisy = not np.array_equal(seen, release(evaluation))
-    tests = context.systems * len(context.data.private)
+    def mean_of(z: Array) -> Array:
+        return np.ascontiguousarray(z[:, : context.data.space.shape[0]])
+
+    noisy = not np.array_equal(system.release(evaluation.x, rng), system.release(evaluation.x, rng))
+    seen, tests = release(evaluation), context.systems * len(context.data.private)
     if system.training:
         game = replace(game, image=False)
     controls = run_controls(
@@ -56,17 +59,17 @@ def infer(attribute: str, system: DefendedSystem, context: Context) -> Iterator[
     best = from_output = strongest(game.problem(output_of, noisy=noisy), rng, learners=learners)
 
     def through_model(z: Array) -> Array:
-        return from_output.classify(_centred(system.predict_released(z)))
+        return from_output.classify(_centred(system.predict_released(mean_of(z))))
 
-    outputs = [through_model(seen)]
+    outputs = [through_model(seen) if repeats == 1 else from_output.classify(output_of(evaluation))]
     if not system.training:
         frozen = context.shared(("frozen adversary", attribute), lambda: _frozen(game, attribute, context))
         problem = game.problem(release, noisy=noisy, image=game.image)
-        rivals = {"frozen": frozen.classify, "output only": through_model}
+        rivals = {"frozen": lambda z: frozen.classify(mean_of(z)), "output only": through_model}
         # An unchanged input has had its learners already, as the frozen adversary.
         undefended = np.array_equal(seen, evaluation.x)
         best = strongest(problem, rng, learners={} if undefended else None, rivals=rivals)
-        outputs = [best.classify(seen), frozen.classify(seen), *outputs]
+        outputs = [best.classify(seen), frozen.classify(mean_of(seen)), *outputs]
     context.note({"kind": "learner", "attribute": attribute, "learner": best.learner})
 
     from_label = _from_label(game, len(context.data.classes))

@@ -19,6 +19,7 @@ class AttributeQueryAttack(Attack):
     """Completes a known record by asking the model about each value of a private attribute."""
 
     name = "attribute-query"
+    on_bare_model = True
     threat = (
         "The attacker knows a person's other columns and true class. They query the model directly with each "
         "value that the private attribute could have, and weigh its answers with a prior learned from other "

@@ -37,11 +37,13 @@ class CanaryAttack(Attack):
         "canary.control": _epsilon("Epsilon measured in a control", "descriptive"),
     }
 
-    audit: Literal["auto", "one-run", "many-runs", "both"] = Field(
-        "auto", description="auto is both for a table or array of up to 200 features, and else one-run."
-    )
-    runs: int = Field(
-        1000, ge=30, le=100_000, description="Trainings with the canary, and as many without, in many-runs."
+    audit: Literal["both", "one-run", "many-runs"] = Field("both", description="Which audits to run.")
+    runs: int | None = Field(
+        None,
+        ge=30,
+        le=100_000,
+        description="Trainings with the canary, and as many without, in many-runs. "
+        "Default: 1000, or 50 for images and for over 200 features.",
     )
 
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:

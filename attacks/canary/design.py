@@ -28,9 +28,9 @@ class Stage:
     def with_unused_features(self, count: int) -> tuple["Stage", Array]:
         """A stage with features that rows leave alone, and their places.
 
-        A table gets new ones. An image cannot, so its blank pixels serve, or else its steadiest.
+        A table gets new ones. Anything with a shape cannot, so its blank pixels serve, or else its steadiest.
         """
-        if self.domain.space.kind == "image":
+        if len(self.domain.space.shape) > 1:
             spread = np.ptp(self.x, axis=0) * self.x[:2000].std(axis=0) + 1e-9 * np.ptp(self.x, axis=0)
             return self, np.argsort(spread, kind="stable")[
                 : min(max(np.sum(spread == 0), FEWEST_UNUSED_PIXELS), count)
@@ -56,7 +56,9 @@ def marked(stage: Stage, features: Array, rng: np.random.Generator) -> Canaries:
     is_image = stage.domain.space.kind == "image"
     plain = (stage.x.min(axis=0) if is_image else stage.x.mean(axis=0))[None]
     x = np.repeat(plain, len(features), axis=0)
-    x[np.arange(len(features)), features] = 1 if is_image else FAR
+    x[np.arange(len(features)), features] = (
+        1 if is_image else FAR * np.array(stage.domain.space.scale)[features] + plain[0, features]
+    )
     return Canaries("unused feature", x, _any_label(stage, len(x), rng), features, plain)
 
 

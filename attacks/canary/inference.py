@@ -1,6 +1,6 @@
 """Runs the canary audits against a training defense, and against a model that memorises."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +19,9 @@ from audit.core.space import Array
 from audit.core.training import TrainedModel, Training, in_domain
 from audit.stats.intervals import ALPHA
 
-MOST_FEATURES_FOR_MANY_RUNS = 200
+MOST_FEATURES_OF_QUICK_RUNS = 200
 ROWS_IN_MANY_RUNS = 300
+FEWEST_ROWS_PER_CLASS = 3
 RUNS_IN_CONTROL = 40
 
 
@@ -43,39 +44,43 @@ class Memoriser:
         return {}
 
 
-def infer(training: Training, which: str, runs: int, context: Context) -> Iterator[Measurement]:
+def infer(training: Training, which: str, runs: int | None, context: Context) -> Iterator[Measurement]:
     data, domain, delta = context.data, training.domain, training.defense.delta
     rng, noise = context.rng("canary"), context.rng("canary", "training")
     (x, y), (spare_x, spare_y) = (in_domain(rows, training.places) for rows in (data.training, data.tuning))
     stage = Stage(x.reshape(len(x), -1), y, spare_x.reshape(len(spare_x), -1), spare_y, domain)
-    chosen = rng.permutation(len(y))[:ROWS_IN_MANY_RUNS]
-    small = replace(stage, x=stage.x[chosen], y=y[chosen])
-    if which == "auto":
-        is_quick = domain.space.kind != "image" and domain.space.size <= MOST_FEATURES_FOR_MANY_RUNS
-        which = "both" if is_quick else "one-run"
+    order = rng.permutation(len(y))
+    few = np.concatenate([order[y[order] == label][:FEWEST_ROWS_PER_CLASS] for label in np.unique(y)])
+    samples = [replace(stage, x=stage.x[rows], y=y[rows]) for rows in (order[:ROWS_IN_MANY_RUNS], few)]
+    is_quick = domain.space.kind != "image" and domain.space.size <= MOST_FEATURES_OF_QUICK_RUNS
+    runs = runs or (1000 if is_quick else 50)
     names = ["one-run", "many-runs"] if which == "both" else [which]
     levels = ALPHA / len(names), FAMILY_LEVEL / len(names) / context.systems
 
     def train(x: Array, y: Array, domain: Domain) -> TrainedModel:
         return training.defense.train(x, y, domain, noise)[0]
 
-    def audit(name: str, train: Train, runs: int, rows: Callable[[], Stage]) -> Outcome:
+    def audit(name: str, train: Train, runs: int, stages: list[Stage]) -> Outcome:
         if name == "one-run":
-            return one_run(train, rows(), delta, *levels, rng)
+            return one_run(train, stages[0], delta, *levels, rng)
         with threadpool_limits(1):  # thousands of tiny products
-            return many_runs(train, rows(), runs, delta, *levels, rng)
+            return many_runs(train, stages, runs, delta, *levels, rng)
 
-    def rows_for_many_runs() -> Stage:
-        """Privacy must hold for any rows, so a sample serves, unless the defense spends otherwise on it."""
-        _, ledger = training.defense.train(small.shaped(small.x.copy()), small.y.copy(), domain, noise)
-        return small if ledger == training.ledger else stage
+    def serves(sample: Stage) -> bool:
+        """Privacy must hold for any rows, so a sample will do, unless the defense spends otherwise on it."""
+        try:
+            return (
+                training.defense.train(sample.shaped(sample.x.copy()), sample.y.copy(), domain, noise)[1]
+                == training.ledger
+            )
+        except ValueError:  # how a learner refuses too few rows
+            return False
 
     outcomes, failures = {}, []
     for name in names:
-        planted = audit(name, Memoriser.train, RUNS_IN_CONTROL, lambda: small)
-        found = outcomes[name] = audit(
-            name, train, runs, rows_for_many_runs if name == "many-runs" else lambda: stage
-        )
+        planted = audit(name, Memoriser.train, RUNS_IN_CONTROL, samples[:1])
+        stages = list(filter(serves, samples)) if name == "many-runs" else []
+        found = outcomes[name] = audit(name, train, runs, stages or [stage])
         for control, epsilon, n in (
             ("planted", planted.epsilon, planted.n),
             ("permuted", found.shuffled, found.n),
@@ -97,6 +102,10 @@ def _figures(
     best = max(outcomes.values(), key=lambda outcome: (outcome.epsilon, outcome.detectable))
     if failures:
         yield Estimate.invalid(failures[0], n=best.n).named("epsilon.measured", **labels)
+        return
+    if not any(outcome.detectable for outcome in outcomes.values()):
+        reason = "At this delta, an audit of this size cannot show any epsilon."
+        yield Estimate.undefined(reason, n=best.n).named("epsilon.measured", **labels)
         return
     yield Estimate.exact(best.epsilon, n=best.n).named("epsilon.measured", **labels)
     widest = max(outcomes.values(), key=lambda outcome: outcome.detectable)

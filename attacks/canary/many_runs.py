@@ -18,42 +18,42 @@ Evidence = dict[str, Array]
 
 def many_runs(
     train: Train,
-    stage: Stage,
+    stages: list[Stage],
     runs: int,
     delta: float,
     alpha: float,
     null_alpha: float,
     rng: np.random.Generator,
 ) -> Outcome:
-    stage, unused = stage.with_unused_features(1)
-    candidates = [
-        design.marked(stage, unused, rng),
-        *design.extremes(stage),
-        design.outliers(stage, 1, rng),
-        design.outliers(stage, 1, rng, beyond=True),
-        design.mislabelled(stage, 1, rng),
-    ]
+    """Among few other rows a canary stands out more, and among many it meets the usual training."""
 
-    def model_with(canary: Canaries | None) -> TrainedModel:
+    def model_with(stage: Stage, canary: Canaries | None) -> TrainedModel:
         if canary is None:
             return train(stage.shaped(stage.x.copy()), stage.y.copy(), stage.domain)
         return train(stage.shaped(np.vstack([stage.x, canary.x])), np.append(stage.y, canary.y), stage.domain)
 
-    def observe(model: TrainedModel, canary: Canaries) -> Evidence:
-        return from_outputs(model, stage, canary) | from_weights(model)
-
-    few = max(runs // 20, 15)
-    bare = [model_with(None) for _ in range(few)]
-    trials = [
-        _separations([observe(m, canary) for m in bare], [observe(model_with(canary), canary) for _ in bare])
-        for canary in candidates
-    ]
-    winner = int(np.argmax([trial[0][0] for trial in trials]))
-    canary, statistics = candidates[winner], [key for _, key in trials[winner][:STATISTICS_KEPT]]
+    trials = []
+    for stage, unused in (stage.with_unused_features(1) for stage in stages):
+        bare = [model_with(stage, None) for _ in range(max(runs // 30, 10))]
+        for canary in (
+            design.marked(stage, unused, rng),
+            *design.extremes(stage),
+            design.outliers(stage, 1, rng),
+            design.outliers(stage, 1, rng, beyond=True),
+            design.mislabelled(stage, 1, rng),
+        ):
+            worlds = bare, (model_with(stage, canary) for _ in bare)
+            ranked = _separations(*([_observe(model, stage, canary) for model in world] for world in worlds))
+            trials.append((ranked[:STATISTICS_KEPT], stage, canary))
+    ranked, stage, canary = max(trials, key=lambda trial: trial[0][0][0])
+    statistics = [key for _, key in ranked]
 
     def scores(count: int) -> list[Array]:
         """(count, statistics) without the canary, then with it."""
-        sides = ((observe(model_with(side), canary) for _ in range(count)) for side in (None, canary))
+        sides = (
+            (_observe(model_with(stage, side), stage, canary) for _ in range(count))
+            for side in (None, canary)
+        )
         return [np.array([[_read(seen, *key) for key in statistics] for seen in side]) for side in sides]
 
     absent, present = scores(max(runs // 5, 30))
@@ -68,6 +68,10 @@ def many_runs(
     detectable = float(epsilon_from_errors(0, 0, runs, delta, alpha))
     shuffled = bound(rng.permutation(guesses), null_alpha)
     return Outcome(bound(guesses, alpha), detectable, shuffled, 2 * runs, canary.kind, statistics[best][0])
+
+
+def _observe(model: TrainedModel, stage: Stage, canary: Canaries) -> Evidence:
+    return from_outputs(model, stage, canary) | from_weights(model)
 
 
 def _read(seen: Evidence, name: str, place: int) -> float:

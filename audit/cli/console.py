@@ -56,7 +56,9 @@ def show_result(result: Result, out: Path | None, *, saved: bool = False, per_re
     if out is None:
         return
     say(f"Report: {out / 'report.html'}\nResult: {out / 'result.json'}")
+    if result.sweep:
+        say(f"Table: {out / 'sweep.csv'}")
     if per_record and (out / "per-record.csv").exists():
         say(f"Risk of each row, which is personal data: {out / 'per-record.csv'}")
-    if saved:
+    if saved and not (result.sweep and result.sweep.outcome == "none qualifies"):
         say(f"Defenses: {out / 'defenses'}")

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from audit.cli import audits
 from audit.cli.exits import exit_codes
-from audit.core.errors import ExitCode, InputError
+from audit.cli.options import MinGroupSize, Names, OptionalOut, Out
 
 app = typer.Typer(
     help="Measure what a model still leaks, and to whom it is unfair, once a defense is on.",
@@ -18,10 +19,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-Names = list[str] | None
-MinGroupSize = Annotated[int, Option(min=1, metavar="ROWS", help="A smaller group shows no rates.")]
-Out = Annotated[Path, Option(metavar="DIR", help="For result.json and report.html.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,110 +38,8 @@ def _options(
     pass
 
 
-@app.command()
-def run(
-    *,
-    data: Annotated[
-        str, Option(metavar="NAME|FILE", help="adult, breast-cancer, mnist-10k, or a .csv or .npz file.")
-    ] = "adult",
-    holdout: Annotated[
-        str | None, Option(metavar="FILE", help="Rows for tuning and evaluation; all of --data then trains.")
-    ] = None,
-    split_column: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Marks rows as train or holdout. Default: split, if present."),
-    ] = None,
-    target: Annotated[str | None, Option(metavar="COLUMN", help="What the model predicts.")] = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The outcome whose rate is compared between groups.")
-    ] = None,
-    private: Annotated[
-        Names, Option(metavar="COLUMN", help="An attribute to hide and to compare groups by. Repeatable.")
-    ] = None,
-    bands: Annotated[
-        Names, Option(metavar="COLUMN=A+B", help="Cuts a numeric attribute, as in age=25+62. Repeatable.")
-    ] = None,
-    ignore: Annotated[Names, Option(metavar="COLUMN", help="Is no input to the model. Repeatable.")] = None,
-    unit: Annotated[
-        str | None, Option(metavar="COLUMN", help="Identifies a person or recording with several rows.")
-    ] = None,
-    model: Annotated[
-        str | None, Option(metavar="RECIPE", help="mlp, lenet, forest, linear or bcd. Default: by the data.")
-    ] = None,
-    defense: Annotated[
-        Names,
-        Option(metavar="PLUGIN|DIR", help="Such as cloak, dp-bcd:epsilon=1 or a saved defense. Repeatable."),
-    ] = None,
-    attack: Annotated[
-        Names, Option(metavar="PLUGIN", help="attribute, membership, attribute-query or canary. Repeatable.")
-    ] = None,
-    metric: Annotated[
-        Names, Option(metavar="PLUGIN", help="One besides utility, fairness and epsilon. Repeatable.")
-    ] = None,
-    no_references: Annotated[
-        bool, Option("--no-references", help="Leave out the references, such as the undefended model.")
-    ] = False,
-    min_group_size: MinGroupSize = 10,
-    seed: Annotated[
-        int | None,
-        Option(
-            min=0,
-            metavar="N",
-            help="Drives splits, training and simulated releases. Default: 0. Giving it also fixes a "
-            "training defense's noise, which makes its model unfit for release.",
-        ),
-    ] = None,
-    out: Out = Path("audit-out"),
-    save_defenses: Annotated[
-        bool, Option("--save-defenses", help="Also write each defense to OUT/defenses/NAME.")
-    ] = False,
-    examples: Annotated[
-        bool, Option("--examples", help="Show individual inputs beside their releases in the report.")
-    ] = False,
-    per_record: Annotated[
-        bool, Option("--per-record", help="Write each row's membership risk to OUT/per-record.csv.")
-    ] = False,
-) -> None:
-    """Audit a model behind each defense, and write the report."""
-    from audit.cli import console
-
-    with console.progress_bar() as progress:
-        from audit.engine.api import run as run_audit
-
-        result = run_audit(
-            data=data,
-            holdout=holdout,
-            split_column=split_column,
-            target=target,
-            positive=positive,
-            private=private or (),
-            bands=_bands(bands or []),
-            ignore=ignore or (),
-            unit=unit,
-            model=model,
-            defense=defense or (),
-            attack=attack or (),
-            metric=metric or (),
-            references=not no_references,
-            min_group_size=min_group_size,
-            seed=seed,
-            out=out,
-            save_defenses=save_defenses,
-            examples=examples,
-            per_record=per_record,
-            progress=progress,
-        )
-    console.show_result(result, out, saved=save_defenses, per_record=per_record)
-    # A proof that an audit refutes is a finding about the defense, and no fault of the audit.
-    if any(m.status == "invalid" and m.name != "epsilon.proven" for m in result.measurements):
-        raise typer.Exit(ExitCode.BROKEN)
-
-
-def _bands(given: list[str]) -> dict[str, str]:
-    bands = {column: edges for column, _, edges in (item.rpartition("=") for item in given)}
-    if "" in bands or len(bands) < len(given):
-        raise InputError("Give --bands once for each attribute, as COLUMN=EDGE+EDGE: --bands age=25+62.")
-    return bands
+app.command()(audits.run)
+app.command()(audits.sweep)
 
 
 @app.command()
@@ -194,7 +89,7 @@ def epsilon(
     ] = 1.0,
     steps: Annotated[int, Option(metavar="T", help="The number of noisy releases.")] = 1,
     delta: Annotated[float, Option(metavar="D", help="Such as 1e-5.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="Also write result.json and report.html.")] = None,
+    out: OptionalOut = None,
 ) -> None:
     """Give the epsilon of Gaussian noise by every accountant, or the noise that an epsilon needs."""
     from audit.cli import console
@@ -227,6 +122,34 @@ def membership(
 
 
 @app.command()
+def mi(
+    file: Annotated[str, Argument(help="A .csv, or an .npz whose array is named x.")],
+    *,
+    x: Annotated[list[str], Option(metavar="COLUMN...", help="The columns of one side.")],
+    z: Annotated[list[str], Option(metavar="COLUMN...", help="Those of the other.")],
+    noise: Annotated[
+        float | None,
+        Option(metavar="S", help="If z is x plus Gaussian noise of this deviation: adds an upper bound."),
+    ] = None,
+    out: OptionalOut = None,
+) -> None:
+    """Estimate the mutual information between two sets of columns."""
+    from audit.cli import console
+    from audit.engine.between_columns import mi as estimate
+
+    console.show_result(estimate(file, x=x, z=z, noise=noise, out=out), out)
+
+
+def _one_flag_per_column(words: list[str]) -> list[str]:
+    """`mi FILE --x a b` is `--x a --x b`. Typer has no option with an open number of values."""
+    spelt: list[str] = []
+    for word in words:
+        continues = words[0] == "mi" and spelt[-2:-1] in (["--x"], ["--z"]) and not word.startswith("--")
+        spelt += [spelt[-2], word] if continues and not words[1].startswith("--") else [word]
+    return spelt
+
+
+@app.command()
 def report(
     result: Annotated[Path, Argument(help="A result.json, or the folder that holds one.")],
     out: Annotated[
@@ -255,4 +178,4 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that lacks a character must not end the audit
     with exit_codes():
-        app(prog_name="audit")
+        app(_one_flag_per_column(sys.argv[1:]), prog_name="audit")

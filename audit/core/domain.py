@@ -3,7 +3,7 @@
 import numpy as np
 
 from audit.core.measurement import Record
-from audit.core.space import Array, Space
+from audit.core.space import Array, Column, Space
 
 
 class Domain(Record):
@@ -20,10 +20,11 @@ class Domain(Record):
     rows: int
 
     def with_spare_features(self, count: int) -> "Domain":
-        """Each row flattened, and followed by `count` features of range 0 to 1."""
-        space = self.space
+        """Each flat row followed by `count` numbers of range 0 to 1."""
+        space, spare = self.space, tuple(Column(name=f"(spare {index})") for index in range(count))
         wider = Space(
-            kind="array",
+            kind=space.kind,
+            columns=space.columns + spare if space.columns else (),
             shape=(space.size + count,),
             center=space.center + (0.0,) * count,
             scale=space.scale + (1.0,) * count,

@@ -6,12 +6,18 @@ from audit.core.space import Array
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Images are (n, channels, height, width); records are (n, features).
+class Shown:
+    """A defense's releases, or what an attacker `rebuilt` from them. `system` is its name and setting."""
 
-    `releases` is keyed by each defense's name and setting.
-    """
+    system: tuple[str, str]
+    rebuilt: bool
+    values: Array
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Images are (n, channels, height, width); records are (n, features)."""
 
     features: list[str] | None
     inputs: Array
-    releases: dict[tuple[str, str], Array]
+    shown: list[Shown]

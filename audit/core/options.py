@@ -1,8 +1,8 @@
 """How a plugin or a recipe declares its options."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from audit.core.rows import Dataset
 
@@ -18,6 +18,11 @@ Widths = Annotated[
     BeforeValidator(lambda value: (value,) if isinstance(value, int) else split_list(value)),
 ]
 
+ACCURACY_LOSS = Field(
+    None, ge=0, lt=1, description="The accuracy to give up, as a fraction. Default: 0.01, one point."
+)
+CUT = Field(None, description="The layer of a torch model whose output is sent in place of the input.")
+
 
 class Plugin(BaseModel):
     """A plugin's fields are its options, and the first paragraph of its docstring describes it."""
@@ -28,3 +33,17 @@ class Plugin(BaseModel):
 
     def check(self, data: Dataset) -> None:
         """Raise `InputError` if the plugin cannot run on this data. Called before any training."""
+
+
+class OneTarget(Plugin):
+    """A defense whose strength is set by one of several options. Without any, it gives up one point."""
+
+    targets: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_target(cls, options: dict[str, Any]) -> dict[str, Any]:
+        given = [target for target in cls.targets if options.get(target) is not None]
+        if len(given) > 1:
+            raise ValueError(f"give only one of {', '.join(cls.targets)}")
+        return options if given else {**options, "accuracy_loss": 0.01}

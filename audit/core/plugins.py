@@ -43,6 +43,10 @@ class Model(Protocol):
     def gives_scores(self) -> bool:
         """False if it only gives decisions, which `predict` then reports as near certain."""
 
+    @property
+    def has_gradients(self) -> bool:
+        """Whether `logits` works."""
+
     def sha256(self) -> str: ...
 
     def predict(self, x: Array) -> Array:
@@ -114,19 +118,22 @@ class DefendedSystem:
 class Context:
     """What an attack or metric works with.
 
+    `data` is what the defense takes, and `inputs` the same rows as the model does; they differ at a cut.
     `systems` counts the defended systems in the audit, for tests that must share a significance
     level. `references` is false when the user asked for none. `warn` adds a sentence to the report;
     `note` adds an entry to the result's chart data. `record` takes rows' origins and columns of per-row
-    figures, which are written only on request.
+    figures, and `illustrate` a function from releases to rebuilt inputs. Both are used only on request.
     """
 
     data: Dataset
+    inputs: Dataset
     min_group_size: int
     systems: int
     references: bool
     warn: Callable[[str], None]
     note: Callable[[dict[str, Any]], None]
     record: Callable[[Array, dict[str, Array]], None]
+    illustrate: Callable[[Callable[[Array], Array]], None]
     _seed: int
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -142,10 +149,15 @@ class Context:
 
 
 class Defense(Plugin, ABC):
-    """A release defense: fitted against a frozen model, it changes each input before it is sent."""
+    """A release defense: fitted against a frozen model, it changes each input before it is sent.
+
+    If it has an option `cut` that names a layer, it gets that layer's activations for inputs, and the
+    rest of the model for a model.
+    """
 
     strength: ClassVar[str | None] = None  # the option that makes it stronger
-    needs_gradients: ClassVar[bool] = False  # whether `fit` calls `model.logits`
+    needs_gradients: ClassVar[bool] = False  # whether `fit` cannot do without `model.logits`
+    needs_cut: ClassVar[bool] = False  # whether its option `cut` defaults to the recipe's usual one
     provides: ClassVar[frozenset[str]] = frozenset()  # optional capabilities, such as "gaussian_channel"
 
     @abstractmethod
@@ -171,6 +183,7 @@ class Check(Plugin, ABC):
 
 class Attack(Check):
     threat: ClassVar[str]  # what the attacker sees and knows, for the report
+    on_bare_model: ClassVar[bool] = False  # whether it goes past a release defense, to the whole model
     writes_records: ClassVar[bool] = False  # whether it calls `context.record`
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue, ValidationError, model_validator
 from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
 from audit.core.measurement import Definition, Measurement, Record
+from audit.core.sweep import Sweep
 
 SCHEMA = 1
 
@@ -28,7 +29,9 @@ class AuditedData(Record):
     classes: list[str]
     positive: str | None = Field(description="The class whose rate is compared between groups.")
     private: dict[str, list[str]] = Field(description="Each private attribute's values or bands.")
-    splits: dict[str, Split] = Field(description="`training`, `tuning` and `evaluation`.")
+    splits: dict[str, Split] = Field(
+        description="`training`, `tuning` and `evaluation`; in a sweep with a limit, `confirmation`."
+    )
 
 
 class AuditedModel(Record):
@@ -46,6 +49,7 @@ class AuditedPlugin(Record):
 class AuditedDefense(AuditedPlugin):
     role: Literal["subject", "reference"]
     matched: str | None = Field(None, description="The setting of the `gaussian` reference at equal loss.")
+    cut: str | None = Field(None, description="The layer whose output is released, if not the input.")
     trains: bool = Field(False, description="A training defense: it has its own model.")
     noiseless: str | None = Field(None, description="The setting of the same learner without noise.")
     not_for_release: bool = Field(False, description="A seed fixed its privacy noise, which voids it.")
@@ -84,6 +88,7 @@ class Result(Record):
     warnings: list[str]
     tasks: Tasks
     policy: None = Field(None, description="Null: no limits were set.")
+    sweep: Sweep | None = Field(None, description="Set by `audit sweep`.")
     charts: list[dict[str, Any]] = Field(description="Data for the report's pictures. Unstable.")
     definitions: dict[str, Definition]
     measurements: list[Measurement]

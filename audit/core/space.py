@@ -37,13 +37,14 @@ class Space(Record):
 
     `shape` is (features,) for a table and (channels, height, width) for an image. `center` and
     `scale` hold one value per flattened feature: the training mean, and the unit in which noise is
-    sized. That unit is the standard deviation for a number, and 1 for a pixel or a 0/1 feature.
+    sized. That unit is the standard deviation for a number, and 1 for a pixel or a 0/1 feature. A
+    `layer` holds a model's activations at a cut.
 
     `raw` marks a table for a model that takes the columns as they are. Its categories cannot be mixed
     or blurred: their `center` is the commonest one, and they take no noise.
     """
 
-    kind: Literal["table", "image", "array"]
+    kind: Literal["table", "image", "array", "layer"]
     shape: tuple[int, ...]
     center: tuple[float, ...]
     scale: tuple[float, ...]
@@ -72,6 +73,15 @@ class Space(Record):
     def is_number(self) -> Array:
         """For each of a table's features, whether it is a quantity."""
         return number_features(self.columns)
+
+    @property
+    def takes_noise(self) -> Array:
+        return self.is_number if self.raw else np.ones(self.size, bool)
+
+    @property
+    def is_spatial(self) -> bool:
+        """Whether it has channels, height and width, as a convolution needs."""
+        return self.kind in ("image", "layer") and len(self.shape) == 3 and min(self.shape[1:]) >= 4
 
     @property
     def parts(self) -> Array:

@@ -152,8 +152,8 @@ def unfamiliar(x: Array, space: Space) -> list[str]:
             share, usual = np.mean(x[:, parts == index] < 0), 0
         if column.categories is not None and share > 2 * usual + 0.02:
             warnings.append(
-                f"In {share:.0%} of the new rows, '{column.name}' has a value that the training rows lack. "
-                "The model gets no feature for it. Check that it is spelt alike in both."
+                f"In {share:.0%} of the new rows, '{column.name}' has a value that the model does not "
+                "know, and gets no feature for. Check how it is spelt."
             )
     return warnings
 

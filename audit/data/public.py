@@ -20,6 +20,8 @@ from audit.data import cells, encoding
 from audit.data.dataset import Divided, warn_of_copies
 from audit.data.source import Source
 
+MOST_CLIPPED = 0.25
+
 Limit = Annotated[StrictFloat, Field(ge=-cells.LARGEST, le=cells.LARGEST)]
 
 
@@ -61,16 +63,25 @@ def public_data(divided: Divided, given: Domain | str | None, warn: Callable[[st
     if absent := [name for index, name in enumerate(divided.classes) if index not in places]:
         warn(f"The class {listed(absent)} is not in {source}, so the training defense leaves it out.")
     data = divided.dataset(domain.space, x)
-    if given is not None and (unlisted := _unlisted_categories(data)):
-        warn(
-            f"Many rows have a value of {listed(unlisted)} that the bounds do not list. The model ignores it."
-        )
+    for warning in outside(data.evaluation.x, domain):
+        warn(warning)
     return PublicData(data, domain, places)
 
 
-def _unlisted_categories(data: Dataset) -> list[str]:
-    columns, x, parts = enumerate(data.space.columns), data.tuning.x, data.space.parts
-    return [c.name for i, c in columns if c.categories and x[:, parts == i].any(axis=1).mean() < 0.9]
+def outside(x: Array, domain: Domain) -> list[str]:
+    """Warnings about rows that the domain does not fit."""
+    flat, space = x.reshape(len(x), -1), domain.space
+    clipped = ((flat < np.array(domain.low, np.float32)) | (flat > np.array(domain.high, np.float32))).mean(
+        axis=0
+    )
+    names = [name for name, share in zip(space.features, clipped, strict=False) if share > MOST_CLIPPED]
+    if names or clipped.mean() > MOST_CLIPPED:
+        where = listed(names) or "x"
+        return [
+            f"Many values of {where} lie outside the model's range, and are clipped.",
+            *encoding.unfamiliar(x, space),
+        ]
+    return encoding.unfamiliar(x, space)
 
 
 def _from_tuning_rows(divided: Divided, warn: Callable[[str], None]) -> Domain:
@@ -134,6 +145,9 @@ def _from_bounds(divided: Divided, path: Path) -> Domain:
     low, high = np.array(ranges).T
     scale = np.where((high > low) & (layout["kind"] != "image"), (high - low) / 4, 1)
     space = Space(**layout, center=((low + high) / 2).tolist(), scale=scale.tolist())
+    if space.columns:  # categories are taken as equally common
+        center = np.where(space.is_number, space.center, 1 / np.bincount(space.parts)[space.parts])
+        space = space.model_copy(update={"center": tuple(center.tolist())})
     classes = _distinct([str(name) for name in bounds.classes])
     return Domain(space=space, low=low.tolist(), high=high.tolist(), classes=classes, rows=len(training))
 

@@ -1,6 +1,7 @@
 """`audit.run`: from options to a result."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
 from audit.core.result import Result
 from audit.core.training import TrainingDefense
-from audit.engine.execution import Progress, execute
+from audit.engine.execution import Outcome, Progress, execute
 from audit.engine.outputs import check_can_save, write_outputs
-from audit.engine.plan import make_plan
+from audit.engine.plan import Plan, make_plan
 from audit.engine.registry import explain
 from audit.engine.request import Request
 
@@ -55,24 +56,45 @@ def run(
 
     Raises `InputError`, before any training, if the request cannot be met.
     """
-    given = locals() | {"bands": bands or {}}
-    try:
-        request = Request.model_validate(given)
-    except ValidationError as error:
-        raise InputError(explain(error, "The option ")) from error
-    if out is not None:
-        check_writable(Path(out))
-    elif save_defenses or examples or per_record:
-        raise InputError("save_defenses, examples and per_record write files, so pass a folder as out=.")
-    warnings: list[str] = []
-    plan = make_plan(request, warnings.append)
-    if save_defenses:
-        check_can_save(plan)
-    if per_record and not any(attack.writes_records for attack in plan.attacks):
-        raise InputError("--per-record writes each row's membership risk, so it needs --attack membership.")
-    outcome = execute(plan, warnings, progress or (lambda title, done, total: None))
-    if out is not None:
-        write_outputs(
-            outcome, plan, Path(out), save_defenses=save_defenses, examples=examples, per_record=per_record
-        )
+    job = Job.of(locals())
+    outcome = execute(job.plan, job.warnings, job.progress)
+    job.write(outcome)
     return outcome.result
+
+
+@dataclass(frozen=True)
+class Job:
+    """A plan that has passed every check, and where its outcome goes."""
+
+    plan: Plan
+    warnings: list[str]
+    progress: Progress
+    out: Path | None
+    extras: dict[str, bool]
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "Job":
+        """From the arguments of `run`."""
+        try:
+            request = Request.model_validate(given | {"bands": given["bands"] or {}})
+        except ValidationError as error:
+            raise InputError(explain(error, "The option ")) from error
+        out = None if given["out"] is None else Path(given["out"])
+        extras = {name: given[name] for name in ("save_defenses", "examples", "per_record")}
+        if out is not None:
+            check_writable(out)
+        elif any(extras.values()):
+            raise InputError("save_defenses, examples and per_record write files, so pass a folder as out=.")
+        warnings: list[str] = []
+        plan = make_plan(request, warnings.append)
+        if extras["save_defenses"]:
+            check_can_save(plan)
+        if extras["per_record"] and not any(attack.writes_records for attack in plan.attacks):
+            raise InputError(
+                "--per-record writes each row's membership risk, so it needs --attack membership."
+            )
+        return cls(plan, warnings, given["progress"] or (lambda title, done, total: None), out, extras)
+
+    def write(self, outcome: Outcome) -> None:
+        if self.out is not None:
+            write_outputs(outcome, self.plan, self.out, **self.extras)

@@ -1,8 +1,8 @@
 """Writes an audit's folder: the result, the report and the saved defenses."""
 
+import json
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,19 @@ from audit.core.plugins import Defense
 from audit.core.randomness import stream
 from audit.core.result import AuditedPlugin, Result
 from audit.core.space import Array
+from audit.core.sweep import Choice
 from audit.core.training import TrainingDefense
 from audit.data.tables import write_table
 from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
-from audit.engine.saved import save_defense
+from audit.engine.saved import SavedCut, save_defense
 from audit.engine.saved_model import save_model
 from audit.engine.subjects import Saved
+from audit.engine.systems import Fitted
 from audit.reports.findings.privacy import guarantee
+from audit.reports.frontier import SWEEP_TABLE, sweep_table
 from audit.reports.page import render
 
 PER_RECORD = "per-record.csv"
@@ -55,6 +58,9 @@ def write_result(
     result: Result, out: Path, examples: Examples | None = None, *, per_record: bool = False
 ) -> None:
     result.save(out / "result.json")
+    (out / SWEEP_TABLE).unlink(missing_ok=True)  # an earlier sweep's would pass for this result's
+    if result.sweep:
+        write_table(out / SWEEP_TABLE, sweep_table(result))
     write_atomically(out / "report.html", render(result, examples, per_record=per_record).encode())
 
 
@@ -62,7 +68,7 @@ def write_outputs(
     outcome: Outcome, plan: Plan, out: Path, *, save_defenses: bool, examples: bool, per_record: bool
 ) -> None:
     rng = stream(plan.request.seed, "examples")
-    shown = draw_examples(outcome.systems, plan.data, rng) if examples else None
+    shown = draw_examples(outcome.systems, outcome.decoders, plan.data, rng) if examples else None
     per_record = per_record and bool(outcome.records)
     write_result(outcome.result, out, shown, per_record=per_record)
     if per_record:
@@ -87,34 +93,46 @@ def _per_record_table(records: dict[str, Array], plan: Plan) -> pd.DataFrame:
 
 
 def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
-    """Each goes to NAME, or to NAME-2 and so on. A defense that was loaded is left where it is."""
+    """Each goes to NAME, NAME-2 and so on. A loaded one stays put, and a search saves only its best."""
     assert outcome.result.model is not None
+    sweep = outcome.result.sweep
     taken = {system.saved.folder.resolve() for system in outcome.systems if system.saved}
     for system in outcome.systems:
-        if system.record.role != "subject" or system.saved:
+        is_passed_over = (
+            sweep and sweep.outcome and sweep.best != Choice(defense=system.key[0], setting=system.key[1])
+        )
+        if system.record.role != "subject" or system.saved or is_passed_over:
             continue
         folders = (parent / (system.record.name + (f"-{n}" if n > 1 else "")) for n in count(1))
         folder = next(folder for folder in folders if folder.resolve() not in taken)
         taken.add(folder.resolve())
-        card: dict[str, Any] = {
-            "plugin": AuditedPlugin(**dict(system.record)),
-            "tuning_sha256": system.tuning_sha256,
-        }
+        plugin = AuditedPlugin(**dict(system.record))
         if system.training:
             fixed, words = system.record.not_for_release, guarantee(system.record, outcome.result)
             save_model(
                 folder,
                 system.training,
+                plugin=plugin,
                 target=plan.data.target,
                 not_for_release=fixed,
                 guarantee=words,
-                **card,
             )
         else:
+            cut, head = _saved_cut(system, plan)
+            hashes = {
+                "model_sha256": outcome.result.model.sha256,
+                "tuning_sha256": system.data.tuning.sha256(),
+            }
             save_defense(
-                folder,
-                system.defense,
-                space=plan.data.space,
-                model_sha256=outcome.result.model.sha256,
-                **card,
+                folder, system.defense, head, plugin=plugin, space=plan.data.space, cut=cut, **hashes
             )
+
+
+def _saved_cut(system: Fitted, plan: Plan) -> tuple[SavedCut | None, dict[str, Array]]:
+    if system.cut is None:
+        return None, {}
+    from audit.models.chain import as_chain
+
+    layers, weights = as_chain(system.cut.head, plan.data.tuning.x) or (None, {})
+    stored = json.loads(json.dumps(layers))  # tuples become lists
+    return SavedCut(layer=system.cut.head.name, space=system.data.space, layers=stored), weights

@@ -1,11 +1,13 @@
 """Data for the report's pictures of a defense."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from audit.core.channel import GaussianChannel
-from audit.core.examples import Examples
+from audit.core.examples import Examples, Shown
 from audit.core.plugins import checked_release
 from audit.core.rows import Dataset
 from audit.core.space import Array, Space
@@ -37,16 +39,26 @@ def _noise(noise: Array, kept: Array) -> float | None:
     return float(f"{noise[kept].min():.3g}") if kept.any() else None
 
 
-def draw_examples(systems: list[Fitted], data: Dataset, rng: np.random.Generator) -> Examples:
+def draw_examples(
+    systems: list[Fitted],
+    decoders: Mapping[tuple[str, str], Callable[[Array], Array]],
+    data: Dataset,
+    rng: np.random.Generator,
+) -> Examples:
     space = data.space
-    x = data.evaluation.x[: IMAGES_SHOWN if space.kind == "image" else RECORDS_SHOWN]
-    shown = [system for system in systems if system.record.name != "none" and not system.training]
-    releases = {system.key: checked_release(system.defense, x, rng) for system in shown}
+    rows = slice(IMAGES_SHOWN if space.kind == "image" else RECORDS_SHOWN)
+    x, shown = data.evaluation.x[rows], []
+    for system in (system for system in systems if system.record.name != "none" and not system.training):
+        z = checked_release(system.defense, system.data.evaluation.x[rows], rng)
+        if not system.cut:  # activations do not look like anything
+            shown.append(Shown(system.key, False, z))
+        if system.key in decoders:
+            shown.append(Shown(system.key, True, decoders[system.key](z)))
     if space.kind == "image":
-        return Examples(None, x, releases)
+        return Examples(None, x, shown)
     features = (space.features or [f"x[{index}]" for index in range(space.size)])[:FEATURES_SHOWN]
 
-    def cut(values: Array) -> Array:
+    def first_features(values: Array) -> Array:
         return values.reshape(len(x), -1)[:, :FEATURES_SHOWN]
 
-    return Examples(features, cut(x), {key: cut(z) for key, z in releases.items()})
+    return Examples(features, first_features(x), [replace(s, values=first_features(s.values)) for s in shown])

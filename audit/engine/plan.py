@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from audit.data.dataset import Divided, Roles, Wants, divide, encoded
 from audit.data.encoding import holds_images
 from audit.data.public import PublicData, public_data
 from audit.data.source import Source, read_source
+from audit.engine.cuts import check_cut
 from audit.engine.own_model import OwnModel
 from audit.engine.registry import (
     ATTACKS,
@@ -31,10 +32,13 @@ from audit.engine.registry import (
 from audit.engine.request import Request
 from audit.engine.saved import SavedDefense
 from audit.engine.saved_model import SavedModel
-from audit.engine.subjects import Subject, Trains, capabilities, describe, subject_named
-from audit.models.recipes import RECIPES, LeNet, Mlp, Recipe
+from audit.engine.subjects import Subject, Trains, capabilities, cut_of, describe, subject_named
+from audit.models.recipes import RECIPES, Cnn, LeNet, Mlp, Recipe
 
-ALWAYS_MEASURED = ("utility", "fairness")
+if TYPE_CHECKING:
+    from torch import nn
+
+ALWAYS_MEASURED = ("utility", "fairness", "mi")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Plan:
     subjects: list[Subject]
     attacks: list[Attack]
     metrics: list[Metric]
+    unmatched: frozenset[int] = frozenset()  # the places of subjects that need no Gaussian reference
 
 
 def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
@@ -73,6 +78,7 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
 
     space = _saved_space(subjects)
     model = named[0] if named else _default_recipe(source, space)
+    subjects = [_with_cut(subject, model) for subject in subjects]
     needs_model = request.references or not all(trains)
     if named and not needs_model:
         raise InputError(
@@ -99,13 +105,39 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     for subject in subjects:
         if isinstance(subject, Defense) and subject.needs_gradients and not model.has_gradients:
             problems.add(
-                f"The defense '{subject.name}' needs gradients: use mlp, lenet, linear or a torch module."
+                f"The defense '{subject.name}' needs gradients: use mlp, lenet, cnn or a torch module."
             )
+    problems.raise_any()
+    for name in dict.fromkeys(filter(None, map(cut_of, subjects))):
+        with problems:
+            check_cut(_module_to_cut(model, data), name, data)
     problems.raise_any()
     obtain_model = None
     if needs_model:
         obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
     return Plan(request, data, public, credit, obtain_model, subjects, attacks, metrics)
+
+
+def _with_cut(subject: Subject, model: Recipe | OwnModel) -> Subject:
+    if not isinstance(subject, Defense) or not subject.needs_cut or cut_of(subject):
+        return subject
+    if not isinstance(model, Recipe) or not model.usual_cut:
+        raise InputError(
+            f"The defense '{subject.name}' works at a layer of a torch model. Use mlp, lenet or cnn, or "
+            f"name a layer of your own module: {subject.name}:cut=NAME."
+        )
+    return subject.model_copy(update={"cut": model.usual_cut})
+
+
+def _module_to_cut(model: Recipe | OwnModel, data: Dataset) -> "nn.Module | None":
+    from audit.models.torch_model import TorchModel, adapt
+    from audit.models.training import seeded
+
+    if isinstance(model, OwnModel):
+        return None if model.is_estimator else adapt(model.given, data).module
+    with seeded(np.random.default_rng(0)):
+        network = model.network(data)
+    return None if network is None else TorchModel(network).module
 
 
 def _public_views(
@@ -130,7 +162,9 @@ def _model(given: object) -> Recipe | OwnModel:
 
 def _default_recipe(source: Source, saved: Space | None) -> Recipe:
     resizable = saved is None or saved.shape[1:] == (LeNet.image_size,) * 2
-    return LeNet() if source.x is not None and holds_images(source.x) and resizable else Mlp()
+    if source.x is None or not holds_images(source.x) or not resizable:
+        return Mlp()
+    return Cnn() if source.x.shape[3:] == (3,) else LeNet()
 
 
 def _read_data(request: Request) -> tuple[Request, Source, str | None]:

@@ -9,6 +9,7 @@ from scipy import special
 
 from audit.core.errors import InputError
 from audit.data.encoding import encode
+from audit.data.public import outside
 from audit.data.source import TABLE_SUFFIXES, read_source
 from audit.data.tables import write_table
 from audit.engine.protect import check_output_file
@@ -28,7 +29,10 @@ def predict(model: str | Path, data: object, *, out: str | Path | None = None) -
         raise InputError("There are no rows to predict.")
     if not saved.card.guarantee.startswith("Proven"):
         warnings.warn(saved.card.guarantee, stacklevel=2)
-    scores = saved.model.predict(encode(source, domain.space))
+    x = encode(source, domain.space)
+    for warning in outside(x, domain):
+        warnings.warn(warning, stacklevel=2)
+    scores = saved.model.predict(x)
     table = pd.DataFrame(special.softmax(scores, axis=1), columns=[f"p({name})" for name in domain.classes])
     table.insert(0, "prediction", np.array(domain.classes)[scores.argmax(axis=1)])
     if out is not None:

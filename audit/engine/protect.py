@@ -13,9 +13,9 @@ from audit.core.plugins import checked_release
 from audit.core.space import Array
 from audit.data.encoding import as_stored, encode, unfamiliar
 from audit.data.raw import Decoder
-from audit.data.source import TABLE_SUFFIXES, read_source
+from audit.data.source import TABLE_SUFFIXES, Source, read_source
 from audit.data.tables import write_table
-from audit.engine.saved import load_defense
+from audit.engine.saved import SavedDefense, load_defense
 
 
 def check_output_file(out: str | Path | None, data: object, suffixes: tuple[str, ...]) -> None:
@@ -35,15 +35,15 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     operating system and recorded nowhere, so each call gives another release.
     """
     saved = load_defense(Path(defense))
-    space = saved.card.space
+    cut = saved.card.cut
+    space = cut.space if cut else saved.card.space
     check_output_file(out, data, (*TABLE_SUFFIXES, ".npz") if space.kind == "table" else (".npz",))
     source = read_source(data)
     if not len(source):
         raise InputError("There are no rows to protect.")
-    x = encode(source, space)
-    for warning in unfamiliar(x, space):
-        warnings.warn(warning, stacklevel=2)
-    z = as_stored(checked_release(saved.fitted, x, np.random.default_rng()), space)
+    z = as_stored(
+        checked_release(saved.fitted, _what_is_defended(source, saved), np.random.default_rng()), space
+    )
     released = z
     if space.kind == "table":
         released = Decoder.like(source, space)(z) if space.raw else pd.DataFrame(z, columns=space.features)
@@ -54,3 +54,23 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     elif out is not None:
         write_table(Path(out), released)
     return released
+
+
+def _what_is_defended(source: Source, saved: SavedDefense) -> Array:
+    space, cut = saved.card.space, saved.card.cut
+    if cut and cut.layers is None:
+        if source.x is None or source.x.shape[1:] != cut.space.shape:
+            raise InputError(
+                f"The model up to '{cut.layer}' is no chain of standard layers, so it was not saved. "
+                f"Run it yourself, and give its output as 'x', with rows of shape {cut.space.shape}."
+            )
+        return encode(source, cut.space)
+    x = encode(source, space)
+    for warning in unfamiliar(x, space):
+        warnings.warn(warning, stacklevel=3)
+    if cut is None:
+        return x
+    from audit.models.chain import from_chain
+    from audit.models.cut import activations
+
+    return activations(from_chain(cut.layers or [], saved.head), x)

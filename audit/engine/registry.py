@@ -58,11 +58,14 @@ class Registry(Generic[P]):
             self._checked(type(given), repr(given))
             assert isinstance(given, self.bases)
             return given
+        return configure(*self.parse(given))
+
+    def parse(self, given: str) -> tuple[type[P], dict[str, str]]:
         if found := IN_FILE.fullmatch(given):
             plugin = self._checked(_class_in_file(Path(found["path"]), found["name"], self.bases), given)
-            return configure(plugin, parse_options(found["options"] or ""))
+            return plugin, parse_options(found["options"] or "")
         name, _, options = given.partition(":")
-        return configure(self.load(name.strip()), parse_options(options))
+        return self.load(name.strip()), parse_options(options)
 
     def _checked(self, plugin: object, title: str) -> type[P]:
         if not (isinstance(plugin, type) and issubclass(plugin, self.bases)):

@@ -11,8 +11,8 @@ from audit.core.options import Plugin, split_list
 from audit.engine.registry import option_text, setting_of
 
 
-def _several(value: object) -> object:
-    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+def several(value: object) -> tuple[Any, ...]:
+    return () if value is None else tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 def _label(value: object) -> object:
@@ -26,8 +26,8 @@ def _increasing(edges: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Name = Annotated[str, BeforeValidator(_label)]
-Columns = Annotated[tuple[Name, ...], BeforeValidator(_several)]
-Plugins = Annotated[tuple[Any, ...], BeforeValidator(_several)]
+Columns = Annotated[tuple[Name, ...], BeforeValidator(several)]
+Plugins = Annotated[tuple[Any, ...], BeforeValidator(several)]
 Edges = Annotated[tuple[float, ...], BeforeValidator(split_list), AfterValidator(_increasing)]
 
 
@@ -69,19 +69,19 @@ class Request(BaseModel):
         bands: JsonValue = {column: list(edges) for column, edges in self.bands.items()}
         return {name: _recorded(value) for name, value in self._options().items()} | {"bands": bands}
 
-    def command(self) -> str | None:
+    def command(self, verb: str = "run", extras: dict[str, Any] | None = None) -> str | None:
         """The command line that asks for the same, unless Python objects were passed."""
         given = [self.data, self.holdout, self.model, *self.defense, *self.attack, *self.metric]
         if not all(value is None or isinstance(value, str | Path) for value in given):
             return None
-        words = ["audit", "run"]
-        for name, value in self._options().items():
+        words = ["audit", verb]
+        for name, value in (self._options() | (extras or {})).items():
             if name == "references":
                 words += [] if value else ["--no-references"]
                 continue
             if name == "bands":
                 value = tuple(f"{column}={option_text(edges)}" for column, edges in value.items())
-            for item in _several(value):  # type: ignore[attr-defined]
+            for item in several(value):
                 words += [f"--{name.replace('_', '-')}", str(item)]
         return shlex.join(words)
 

@@ -19,6 +19,15 @@ from audit.core.space import Array, Space
 from audit.engine.registry import DEFENSES, configure
 
 CARD, WEIGHTS = "defense.json", "weights.safetensors"
+HEAD = "head/"
+
+
+class SavedCut(Record):
+    """`layers` rebuild the model up to the cut. Without them, `protect` must be given the activations."""
+
+    layer: str
+    space: Space
+    layers: list[dict[str, JsonValue]] | None
 
 
 class Card(Record):
@@ -26,6 +35,7 @@ class Card(Record):
     plugin: AuditedPlugin
     gaussian_channel: bool  # if so, it opens without its plugin
     space: Space
+    cut: SavedCut | None = None
     model_sha256: str
     tuning_sha256: str
     weights_sha256: str
@@ -36,6 +46,7 @@ class SavedDefense:
     folder: Path
     card: Card
     fitted: FittedDefense
+    head: dict[str, Array]  # the weights of `card.cut.layers`
 
 
 def write_weights(folder: Path, state: dict[str, Array]) -> str:
@@ -52,12 +63,16 @@ def read_weights(folder: Path, sha256: str) -> dict[str, Array]:
     return safetensors.numpy.load(weights)
 
 
-def save_defense(folder: Path, fitted: FittedDefense, **card: JsonValue | Record) -> None:
+def save_defense(
+    folder: Path, fitted: FittedDefense, head: dict[str, Array], **card: JsonValue | Record
+) -> None:
     described = Card.model_validate(
         {
             **card,
             "gaussian_channel": isinstance(fitted, GaussianChannel),
-            "weights_sha256": write_weights(folder, fitted.state()),
+            "weights_sha256": write_weights(
+                folder, fitted.state() | {HEAD + name: a for name, a in head.items()}
+            ),
         }
     )
     write_atomically(folder / CARD, described.model_dump_json(indent=1).encode())
@@ -72,9 +87,10 @@ def load_defense(folder: Path) -> SavedDefense:
         )
     card = read_record(Card, folder / CARD, "saved defense")
     state = read_weights(folder, card.weights_sha256)
+    head = {name.removeprefix(HEAD): state.pop(name) for name in list(state) if name.startswith(HEAD)}
     if card.gaussian_channel:
-        return SavedDefense(folder, card, GaussianChannel(**state))
+        return SavedDefense(folder, card, GaussianChannel(**state), head)
     plugin = configure(DEFENSES.load(card.plugin.name), card.plugin.options)
     if not isinstance(plugin, Defense):
         raise InputError(f"{folder / CARD} names '{card.plugin.name}', which does not change inputs.")
-    return SavedDefense(folder, card, plugin.restore(state))
+    return SavedDefense(folder, card, plugin.restore(state), head)

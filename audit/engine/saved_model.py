@@ -27,7 +27,6 @@ class ModelCard(Record):
     ledger: Ledger | None
     target: str
     domain: Domain
-    tuning_sha256: str
     weights_sha256: str
 
 

@@ -15,14 +15,16 @@ Saved = SavedDefense | SavedModel
 Trains = TrainingDefense | SavedModel
 
 
-def subject_named(given: object) -> Subject:
+def names_folder(given: str) -> bool:
     """A plugin's name wins over a folder of the same name, which can be written ./name."""
-    if isinstance(given, str) and not IN_FILE.fullmatch(given):
-        is_plugin = given.partition(":")[0] in DEFENSES.names()
-        if not is_plugin and (Path(given).is_dir() or len(Path(given.partition("=")[0]).parts) > 1):
-            given = Path(given)
-    if isinstance(given, Path):
-        return load_model(given) if holds_model(given) else load_defense(given)
+    if IN_FILE.fullmatch(given) or given.partition(":")[0] in DEFENSES.names():
+        return False
+    return Path(given).is_dir() or len(Path(given.partition("=")[0]).parts) > 1
+
+
+def subject_named(given: object) -> Subject:
+    if isinstance(given, Path) or (isinstance(given, str) and names_folder(given)):
+        return load_model(Path(given)) if holds_model(Path(given)) else load_defense(Path(given))
     return DEFENSES.create(given)
 
 
@@ -35,6 +37,12 @@ def describe(plugin: Plugin | Saved) -> AuditedPlugin:
         options=plugin.model_dump(mode="json"),
         description=description_of(type(plugin)),
     )
+
+
+def cut_of(subject: Subject) -> str | None:
+    if isinstance(subject, SavedDefense):
+        return subject.card.cut.layer if subject.card.cut else None
+    return getattr(subject, "cut", None) if isinstance(subject, Defense) else None
 
 
 def capabilities(subject: Subject) -> frozenset[str]:

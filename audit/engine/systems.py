@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from audit.core.channel import GaussianChannel
+from audit.core.errors import InputError
 from audit.core.plugins import DefendedSystem, Defense, FittedDefense, Model
 from audit.core.randomness import stream
 from audit.core.result import AuditedDefense
 from audit.core.rows import Dataset
 from audit.core.training import Training, TrainingDefense, train
 from audit.data.public import PublicData
+from audit.engine.cuts import AtCut, at_cut
 from audit.engine.plan import Plan
-from audit.engine.registry import DEFENSES
+from audit.engine.registry import DEFENSES, configure
 from audit.engine.saved import SavedDefense
 from audit.engine.saved_model import SavedModel
-from audit.engine.subjects import Saved, Trains, describe
+from audit.engine.subjects import Saved, Subject, Trains, cut_of, describe
 from audit.models.cost import Cost
 from audit.models.defended import DefendedModel
 
@@ -31,6 +34,7 @@ class Fitted:
     defense: FittedDefense
     training: Training | None = None
     saved: Saved | None = None
+    cut: AtCut | None = None
 
     @property
     def system(self) -> DefendedSystem:
@@ -44,12 +48,6 @@ class Fitted:
     def key(self) -> tuple[str, str]:
         return self.record.name, self.record.setting
 
-    @property
-    def tuning_sha256(self) -> str:
-        """For a private model, of the inputs alone: how labels are numbered can depend on training rows."""
-        tuning = self.data.tuning
-        return (replace(tuning, y=tuning.y[:0], private={}) if self.training else tuning).sha256()
-
     def with_record(self, **changes: str | bool) -> "Fitted":
         return replace(self, record=self.record.model_copy(update=changes))
 
@@ -62,14 +60,26 @@ def fit_systems(plan: Plan, model: Model | None, begin: Callable[[str], None]) -
     """The subjects in the order given, then the references. Only training defenses do without `model`."""
     data, seed = plan.data, plan.request.seed
 
-    def fit(defense: Defense | SavedDefense, role: str) -> Fitted:
+    @cache
+    def place(cut: str | None) -> tuple[Model, Dataset, AtCut | None]:
         assert model is not None
-        record = AuditedDefense(**dict(describe(defense)), role=role)
+        if cut is None:
+            return model, data, None
+        halves = at_cut(model, cut, data)
+        return halves.tail, halves.data, halves
+
+    def fit(defense: Subject, role: str) -> Fitted:
+        record = AuditedDefense(**dict(describe(defense)), role=role, cut=cut_of(defense))
+        own_model, own_data, halves = place(record.cut)
         if isinstance(defense, SavedDefense):
-            return Fitted(record, data, model, defense.fitted, saved=defense)
+            if defense.card.cut and defense.card.cut.space.shape != own_data.space.shape:
+                raise InputError(f"The defense in {defense.folder} was fitted on a layer of another shape.")
+            return Fitted(record, own_data, own_model, defense.fitted, saved=defense, cut=halves)
+        assert isinstance(defense, Defense)
         begin(f"Fitting {record.name}")
         rng = stream(seed, "fit", record.name, record.setting)
-        return Fitted(record, data, model, defense.fit(model, data.space, data.tuning, rng))
+        fitted = defense.fit(own_model, own_data.space, own_data.tuning, rng)
+        return Fitted(record, own_data, own_model, fitted, cut=halves)
 
     subjects = [
         _train(subject, plan.public[index], plan, begin)
@@ -87,20 +97,22 @@ def fit_systems(plan: Plan, model: Model | None, begin: Callable[[str], None]) -
         return subjects
 
     systems = {subject.key: subject for subject in subjects}
-    cost = Cost(model, data.tuning, "accuracy", stream(seed, "match"))
     if ("none", "") not in systems:
-        systems["none", ""] = fit(DEFENSES.create("none"), "reference")  # type: ignore[arg-type]
-    for subject in subjects:
+        systems["none", ""] = fit(DEFENSES.create("none"), "reference")
+    for index, subject in enumerate(subjects):
         if subject.training and subject.training.noiseless:
             twin = _trained(subject.training.noiseless, subject.data, "reference")
             systems.setdefault(twin.key, twin)
             systems[subject.key] = subject.with_record(noiseless=twin.record.setting)
-        elif not subject.training and has_own_reference(subject.record.name):
+        elif not subject.training and has_own_reference(subject.record.name) and index not in plan.unmatched:
+            cost = Cost(subject.model, subject.data.tuning, "accuracy", stream(seed, "match"))
             loss = min(max(round(cost.of(subject.defense), 4), 0.0), 0.9999)
-            gaussian = DEFENSES.create(f"gaussian:accuracy_loss={loss}")
+            gaussian = configure(
+                DEFENSES.load("gaussian"), {"accuracy_loss": loss, "cut": subject.record.cut}
+            )
             key = ("gaussian", describe(gaussian).setting)
             if key not in systems:
-                systems[key] = fit(gaussian, "reference")  # type: ignore[arg-type]
+                systems[key] = fit(gaussian, "reference")
             systems[subject.key] = subject.with_record(matched=key[1])
     return list(systems.values())
 

@@ -1,11 +1,11 @@
-"""Logistic regression and gradient boosting, from scikit-learn."""
+"""Logistic regression and trees, from scikit-learn."""
 
 import warnings
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -15,6 +15,7 @@ from audit.learners.problem import Classifier, Problem
 from audit.stats.classification import as_logits
 
 PRODUCTS = 6
+MOST_SIGNALS = 10_000
 MOST_FEATURES_PAIRED = 2000
 ROWS_TO_FIND_PRODUCTS = 10_000
 
@@ -51,6 +52,39 @@ def boosting(problem: Problem, rng: np.random.Generator) -> Classifier:
         random_state=int(rng.integers(2**31)),
     ).fit(features(observations), labels, X_val=features(problem.validation), y_val=problem.validation_labels)
     return lambda seen: _log_probabilities(fitted.decision_function(features(seen)))
+
+
+def on_summaries(problem: Problem, rng: np.random.Generator) -> Classifier:
+    """Trees on each channel's level, spread and spectrum, which stay put when a signal shifts in time."""
+    observations, labels = (part[:MOST_SIGNALS] for part in problem.sample)
+    varies = problem.scaler.deviation.reshape(observations.shape[1:]) > 0
+    mean = problem.scaler.mean.reshape(varies.shape)
+
+    def features(seen: Array) -> Array:
+        parts = []
+        for channel in np.flatnonzero(varies.any(axis=1)):
+            values = (seen[:, channel] - mean[channel])[:, varies[channel]]
+            power = np.abs(np.fft.rfft(values - values.mean(axis=1, keepdims=True))) ** 2
+            bands = np.add.reduceat(
+                power, np.unique(np.geomspace(1, power.shape[1], 8).astype(int)) - 1, axis=1
+            )
+            parts += [
+                values.mean(axis=1),
+                values.std(axis=1),
+                *np.quantile(values, [0, 0.25, 0.75, 1], axis=1),
+                *bands.T,
+            ]
+        return np.column_stack(parts)
+
+    forest = ExtraTreesClassifier(150, min_samples_leaf=3, random_state=int(rng.integers(2**31)))
+    forest.fit(features(observations), labels)
+
+    def classify(seen: Array) -> Array:
+        shares = np.zeros((len(seen), problem.classes))
+        shares[:, forest.classes_] = forest.predict_proba(features(seen))
+        return special.log_softmax(np.log(shares + 1e-3), axis=1)
+
+    return classify
 
 
 def _telling_products(problem: Problem) -> Callable[[Array], Array]:

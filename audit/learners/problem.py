@@ -15,6 +15,7 @@ Classifier = Callable[[Array], Array]
 SAMPLE_ROWS = 30_000
 SAMPLE_VALUES = 25_000_000
 MOST_REPEATS = 10
+SHORTEST_SIGNAL = 16
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Problem:
     classes: int
     noisy: bool
     image: bool
+
+    @property
+    def signal(self) -> bool:
+        """Whether an observation is (channels, time)."""
+        return self.validation.ndim == 3 and self.validation.shape[2] >= SHORTEST_SIGNAL
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:

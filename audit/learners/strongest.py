@@ -29,9 +29,11 @@ class Adversary:
 
 def learners_for(problem: Problem) -> dict[str, Learner]:
     learners: dict[str, Learner] = {"linear": classical.linear}
-    if not problem.image or len(problem.scaler.varying) <= MOST_PIXELS_BOOSTED:
+    if not (problem.image or problem.signal) or len(problem.scaler.varying) <= MOST_PIXELS_BOOSTED:
         learners["boosting"] = classical.boosting
     learners["mlp"] = neural.mlp
+    if problem.signal:
+        learners["summaries"] = classical.on_summaries
     if problem.image:
         learners["cnn"] = neural.cnn
     return learners

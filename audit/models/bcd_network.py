@@ -25,7 +25,7 @@ class BcdTrainer:
         epochs = bcd.descend(bcd.as_inputs(rows.x, self.space), rows.y, self.widths, rng)
         *hidden, output = next(islice(epochs, self.epochs - 1, None))
         shift, _ = bcd.shift_and_scale(self.space)
-        modules: list[nn.Module] = [Standardise(self.space.model_copy(update={"center": shift.tolist()}))]
+        modules: list[nn.Module] = [Standardise.of(self.space.model_copy(update={"center": shift.tolist()}))]
         for layer in hidden:
             modules += [_linear(layer, 1), nn.ReLU()]
         return TorchModel(nn.Sequential(*modules, _linear(output, bcd.SHARPNESS)), retrain=self)

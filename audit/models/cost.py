@@ -1,6 +1,6 @@
 """What a release costs the model, and how much noise fits in a given cost."""
 
-from typing import Literal
+from typing import Literal, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from audit.stats.repeats import releases_to_average
 MOST_ROWS = 30_000
 WIDEST_FACTOR = 1000.0
 BISECTIONS = 11
+
+
+class Scalable(FittedDefense, Protocol):
+    def scaled(self, factor: float) -> Self: ...
+
+
+Noise = TypeVar("Noise", bound=Scalable)
 
 
 class Cost:
@@ -47,7 +54,7 @@ class Cost:
         scores = [self._score(checked_release(defense, x, rng)) for _ in range(draws)]
         return self._clean - float(np.mean(scores))
 
-    def spend(self, channel: GaussianChannel, target: float) -> GaussianChannel:
+    def spend(self, channel: Noise, target: float) -> Noise:
         """Scale the channel's noise to the most that costs no more than `target`."""
         low, high = 1 / WIDEST_FACTOR, WIDEST_FACTOR
         for _ in range(BISECTIONS):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class DefendedModel:
     training: Training
     gives_scores = True
+    has_gradients = False
 
     def predict(self, x: Array) -> Array:
         return self.training.predict(x)

@@ -131,6 +131,8 @@ class EstimatorTrainer:
 
 
 class EstimatorModel:
+    has_gradients = False
+
     def __init__(self, estimator: Any, trainer: EstimatorTrainer, training_x: Array) -> None:
         self.estimator, self._probe = estimator, training_x[:PROBE_ROWS]
         self._reading = Reading.of(estimator, trainer.present(self._probe))
@@ -153,6 +155,8 @@ class EstimatorModel:
 
 class LinearModel(EstimatorModel):
     """A scaler and a logistic regression, through which gradients can flow."""
+
+    has_gradients = True
 
     def logits(self, x: "Tensor") -> "Tensor":
         scaler, regression = self.estimator

@@ -1,5 +1,6 @@
 """The torch recipes' networks, and their training: one at a time, or many small ones stacked."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -21,31 +22,70 @@ class Standardise(nn.Module):
     center: Tensor
     scale: Tensor
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.register_buffer("center", torch.tensor(space.center))
-        self.register_buffer("scale", torch.tensor(space.scale))
+        self.features = features
+        self.register_buffer("center", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+
+    @classmethod
+    def of(cls, space: Space) -> "Standardise":
+        layer = cls(space.size)
+        layer.center, layer.scale = torch.tensor(space.center), torch.tensor(space.scale)
+        return layer
 
     def forward(self, x: Tensor) -> Tensor:
         return (x.flatten(1) - self.center) / self.scale
 
 
 def mlp(space: Space, hidden: Sequence[int], classes: int) -> nn.Sequential:
-    widths = [space.size, *hidden]
-    layers = [layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU())]
-    return nn.Sequential(Standardise(space), *layers, nn.Linear(widths[-1], classes))
+    widths, layers = [space.size, *hidden], OrderedDict[str, nn.Module](standardise=Standardise.of(space))
+    for depth, (a, b) in enumerate(pairwise(widths), start=1):
+        layers.update({f"linear{depth}": nn.Linear(a, b), f"hidden{depth}": nn.ReLU()})
+    return nn.Sequential(layers | {"output": nn.Linear(widths[-1], classes)})
+
+
+def _convolutional(**blocks: Sequence[nn.Module]) -> nn.Sequential:
+    network = nn.Sequential(OrderedDict((name, nn.Sequential(*block)) for name, block in blocks.items()))
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def lenet(space: Space, classes: int) -> nn.Sequential:
-    network = nn.Sequential(
-        *(nn.Conv2d(space.shape[0], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
-        *(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
-        # The third 5 x 5 convolution covers its whole input.
-        *(nn.Flatten(), nn.Linear(400, 120), nn.ReLU()),
-        *(nn.Linear(120, 84), nn.ReLU()),
-        nn.Linear(84, classes),
+    return _convolutional(
+        conv1=(nn.Conv2d(space.shape[0], 6, 5), nn.MaxPool2d(2), nn.ReLU()),
+        conv2=(nn.Conv2d(6, 16, 5), nn.MaxPool2d(2), nn.ReLU()),
+        conv3=(nn.Flatten(), nn.Linear(400, 120), nn.ReLU()),  # a 5 x 5 convolution covers its whole input
+        fc1=(nn.Linear(120, 84), nn.ReLU()),
+        fc2=(nn.Linear(84, classes),),
     )
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def cnn(space: Space, classes: int) -> nn.Sequential:
+    def block(inputs: int, outputs: int) -> list[nn.Module]:
+        return [
+            nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
+            nn.MaxPool2d(2),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(),
+        ]
+
+    return _convolutional(
+        conv1=block(space.shape[0], 16),
+        conv2=block(16, 48),
+        conv3=block(48, 96),
+        fc1=(nn.MaxPool2d(2), nn.Flatten(), nn.Linear(96 * 4, 128), nn.ReLU()),
+        fc2=(nn.Linear(128, classes),),
+    )
+
+
+def small_cnn(space: Space, classes: int) -> nn.Sequential:
+    """For maps of any size, and quick to train."""
+    return _convolutional(
+        conv1=(nn.Conv2d(space.shape[0], 16, 5, stride=2, padding=2), nn.ReLU()),
+        conv2=(nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.ReLU()),
+        conv3=(nn.Conv2d(32, 48, 3, stride=2, padding=1), nn.ReLU(), nn.AdaptiveAvgPool2d(4)),
+        fc1=(nn.Flatten(), nn.Linear(48 * 16, 96), nn.ReLU(), nn.Linear(96, classes)),
+    )
 
 
 class Stack(nn.Module):

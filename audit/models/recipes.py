@@ -13,69 +13,98 @@ from audit.core.rows import Dataset
 from audit.models import bcd
 
 if TYPE_CHECKING:
-    from audit.models.networks import Schedule
+    from torch import nn
 
 BATCH = 128
-STEPS = Field(None, description=f"Training steps of {BATCH} rows. Default: set by the data.")
 
 
 class Recipe(Plugin, ABC):
     image_size: ClassVar[int | None] = None  # images are resized to this before any defense sees them
     has_gradients: ClassVar[bool] = True
+    usual_cut: ClassVar[str | None] = None
 
     @abstractmethod
     def train(self, data: Dataset, rng: np.random.Generator) -> Model: ...
 
-
-def _schedule(
-    steps: int | None, rows: int, *, epochs: int, most_steps: int, learning_rate: float
-) -> "Schedule":
-    from audit.models.networks import Schedule
-
-    return Schedule(steps or int(np.clip(epochs * rows / BATCH, 200, most_steps)), BATCH, learning_rate)
+    def network(self, data: Dataset) -> "nn.Module | None":
+        """Its untrained network, if it can be cut."""
+        return None
 
 
-class Mlp(Recipe):
+class NetworkRecipe(Recipe):
+    epochs: ClassVar[int]
+    most_steps: ClassVar[int]
+    learning_rate: ClassVar[float]
+
+    steps: PositiveInt | None = Field(
+        None, description=f"Training steps of {BATCH} rows. Default: set by the data."
+    )
+
+    @abstractmethod
+    def network(self, data: Dataset) -> "nn.Sequential": ...
+
+    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
+        from audit.models.networks import NetworkTrainer, Schedule
+
+        steps = self.steps or int(np.clip(self.epochs * len(data.training) / BATCH, 200, self.most_steps))
+        trainer = NetworkTrainer(lambda: self.network(data), Schedule(steps, BATCH, self.learning_rate))
+        return trainer.model(data.training, rng)
+
+
+class Mlp(NetworkRecipe):
     """A fully connected network on standardised inputs. The default for tables and arrays."""
 
     name = "mlp"
+    usual_cut = "hidden1"
+    epochs, most_steps, learning_rate = 6, 10_000, 3e-3
 
-    steps: PositiveInt | None = STEPS
     hidden: Widths = Field((128, 64), description="The width of each hidden layer.")
 
-    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
-        from audit.models.networks import NetworkTrainer, mlp
+    def network(self, data: Dataset) -> "nn.Sequential":
+        from audit.models.networks import mlp
 
-        schedule = _schedule(self.steps, len(data.training), epochs=6, most_steps=10_000, learning_rate=3e-3)
-        return NetworkTrainer(lambda: mlp(data.space, self.hidden, len(data.classes)), schedule).model(
-            data.training, rng
-        )
+        return mlp(data.space, self.hidden, len(data.classes))
 
 
-class LeNet(Recipe):
-    """LeNet-5 on images resized to 32 x 32. The default for images."""
-
-    name = "lenet"
+class ImageRecipe(NetworkRecipe):
     image_size = 32
-
-    steps: PositiveInt | None = STEPS
 
     def check(self, data: Dataset) -> None:
         if data.space.kind != "image":
             raise InputError(
-                "The recipe lenet needs images: an .npz whose 'x' is (rows, height, width) or (rows, height, "
-                "width, 3), as integers from 0 to 255 or floats from 0 to 1. Use --model mlp for other data."
+                f"The recipe {self.name} needs images: an .npz whose 'x' is (rows, height, width) or (rows, "
+                "height, width, 3), as integers from 0 to 255 or floats from 0 to 1. Else use --model mlp."
             )
         if data.space.shape[1:] != (32, 32):
-            raise InputError("The recipe lenet takes 32 x 32 images, and the saved defense has another size.")
+            raise InputError(
+                f"The recipe {self.name} takes 32 x 32 images, and the saved defense has another size."
+            )
 
-    def train(self, data: Dataset, rng: np.random.Generator) -> Model:
-        from audit.models.networks import NetworkTrainer, lenet
 
-        schedule = _schedule(self.steps, len(data.training), epochs=20, most_steps=4000, learning_rate=5e-3)
-        return NetworkTrainer(lambda: lenet(data.space, len(data.classes)), schedule).model(
-            data.training, rng
-        )
+class LeNet(ImageRecipe):
+    """LeNet-5 on images resized to 32 x 32. The default for grey images."""
+
+    name = "lenet"
+    usual_cut = "conv3"
+    epochs, most_steps, learning_rate = 20, 4000, 5e-3
+
+    def network(self, data: Dataset) -> "nn.Sequential":
+        from audit.models.networks import lenet
+
+        return lenet(data.space, len(data.classes))
+
+
+class Cnn(ImageRecipe):
+    """Three convolutions with batch normalisation, on images resized to 32 x 32. The default for colour."""
+
+    name = "cnn"
+    usual_cut = "conv3"
+    epochs, most_steps, learning_rate = 10, 4000, 5e-3
+
+    def network(self, data: Dataset) -> "nn.Sequential":
+        from audit.models.networks import cnn
+
+        return cnn(data.space, len(data.classes))
 
 
 class Bcd(Recipe):
@@ -132,4 +161,4 @@ class Linear(Recipe):
         return LinearModel(fitted.estimator, fitted.retrain, data.training.x)
 
 
-RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Bcd, Forest, LeNet, Linear, Mlp)}
+RECIPES: dict[str, type[Recipe]] = {recipe.name: recipe for recipe in (Bcd, Cnn, Forest, LeNet, Linear, Mlp)}

@@ -19,20 +19,21 @@ class TorchModel:
     """Works on a copy in evaluation mode, so the caller's module keeps its mode and buffers."""
 
     gives_scores = True
+    has_gradients = True
 
     def __init__(self, module: nn.Module, retrain: Trainer | None = None) -> None:
         self.retrain = retrain
-        self._module = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
+        self.module = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
 
     def logits(self, x: Tensor) -> Tensor:
-        return self._module(x)
+        return self.module(x)
 
     def predict(self, x: Array) -> Array:
-        return log_probabilities(self._module, x)
+        return log_probabilities(self.module, x)
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
-        for name, tensor in self._module.state_dict().items():
+        for name, tensor in self.module.state_dict().items():
             digest.update(name.encode() + tensor.numpy().tobytes())
         return digest.hexdigest()
 

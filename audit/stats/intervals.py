@@ -90,6 +90,16 @@ def difference(value: float, influence: Array, unit: Array) -> Estimate:
     return _student(value, variance(influence, unit) + 2 / count_people(unit) ** 2, unit, 1.0)
 
 
+def share_removed(errors: Array, baseline: Array, unit: Array) -> Estimate:
+    """1 - sum(errors) / sum(baseline)."""
+    total = float(baseline.sum(dtype=np.float64))
+    if total == 0:
+        return Estimate.undefined("It does not vary among these rows.", n=len(unit))
+    ratio = float(errors.sum(dtype=np.float64)) / total
+    found = _student(1 - ratio, variance((errors - ratio * baseline) / total, unit), unit, np.inf)
+    return found if found.high is None else found.model_copy(update={"high": min(found.high, 1.0)})
+
+
 def _student(value: float, spread: float, unit: Array, bound: float) -> Estimate:
     people = count_people(unit)
     if people < 2:

@@ -1,60 +1,89 @@
 """Cloak, from Mireshghallah et al., "Not All Features Are Equal" (WWW 2021)."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from audit.core.channel import GaussianChannel
+from audit.core.errors import InputError, listed
+from audit.core.names import find_column, plain
+from audit.core.options import ACCURACY_LOSS, CUT, Names, OneTarget
 from audit.core.plugins import Defense, Model
-from audit.core.rows import Rows
+from audit.core.rows import UNKNOWN, Dataset, Rows
 from audit.core.space import Space
 
-TARGETS = ("accuracy_loss", "auc_loss", "suppress")
 
-
-class Cloak(Defense):
+class Cloak(OneTarget, Defense):
     """Learns which features the model needs, adds noise to those, and replaces the rest by constants."""
 
     name = "cloak"
     strength = "accuracy_loss"
-    needs_gradients = True
+    targets = ("accuracy_loss", "auc_loss", "suppress", "c")
     provides = frozenset({"gaussian_channel"})
 
-    accuracy_loss: float | None = Field(
-        None, ge=0, lt=1, description="The accuracy to give up, as a fraction. Default: 0.01, one point."
-    )
+    accuracy_loss: float | None = ACCURACY_LOSS
     auc_loss: float | None = Field(
         None, ge=0, lt=0.5, description="Or the task's AUC to give up. Use it when one class is rare."
     )
     suppress: float | None = Field(
         None, ge=0, le=1, description="Or the share of pixels, or of a table's columns, to suppress."
     )
+    c: float | None = Field(None, gt=0, le=100, description="Or, as in the paper, the weight on the noise.")
+    threshold: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="With c: keep features under this share of the largest noise. Default: 0.9.",
+    )
+    hide: Names = Field((), description="Private attributes to choose the mask and the noise against.")
     scheme: Literal["learned", "zero", "noise"] = Field(
         "learned", description="Suppressed features become learned constants, or zero; noise suppresses none."
     )
+    cut: str | None = CUT
+    black_box: bool = Field(False, description="Use substitutes for the model even if it has gradients.")
     steps: int = Field(1200, ge=20, description="Gradient steps of the longest stage.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _default_target(cls, options: dict[str, Any]) -> dict[str, Any]:
-        has_target = any(options.get(target) is not None for target in TARGETS)
-        return options if has_target else {**options, "accuracy_loss": 0.01}
-
     @model_validator(mode="after")
-    def _one_target(self) -> Self:
-        if sum(getattr(self, target) is not None for target in TARGETS) > 1:
-            raise ValueError(f"give only one of {', '.join(TARGETS)}")
-        if self.suppress is not None and self.scheme == "noise":
-            raise ValueError("scheme=noise suppresses nothing; give accuracy_loss or auc_loss")
+    def _options_agree(self) -> Self:
+        if self.scheme == "noise" and (self.suppress, self.threshold) != (None, None):
+            raise ValueError("scheme=noise suppresses nothing; give accuracy_loss, auc_loss or c alone")
+        if self.threshold is not None and self.c is None:
+            raise ValueError("threshold goes with c")
+        if self.hide and (self.suppress, self.c) != (None, None):
+            raise ValueError("hide needs a loss to spend: give accuracy_loss or auc_loss")
+        if self.hide and self.scheme != "learned":
+            raise ValueError("hide learns its constants, so it takes no other scheme")
         return self
 
-    def fit(self, model: Model, space: Space, rows: Rows, rng: np.random.Generator) -> GaussianChannel:
-        from audit.defenses.cloak import fitting  # loads torch, which listing the options does not need
+    def check(self, data: Dataset) -> None:
+        if missing := [name for name in self.hide if plain(name) not in map(plain, data.private)]:
+            raise InputError(
+                f"cloak:hide={missing[0]} needs --private {missing[0]}. "
+                f"The private attributes are: {listed(data.private) or 'none'}."
+            )
+        for name in self.hide:
+            codes = data.tuning.private[find_column(name, data.private)]
+            if np.count_nonzero(np.bincount(codes[codes != UNKNOWN]) >= 10) < 2:
+                raise InputError(f"To hide {name}, two of its values need 10 tuning rows each.")
 
+    def fit(self, model: Model, space: Space, rows: Rows, rng: np.random.Generator) -> GaussianChannel:
+        # These load torch, which listing the options does not need.
+        from audit.defenses.cloak import fitting, hiding
+        from audit.defenses.cloak.perturbation import Perturbation, Setup
+        from audit.defenses.cloak.substitutes import Substitutes
+
+        is_blind = self.black_box or not model.has_gradients
+        substitutes = Substitutes(model, space, rows, self.steps // 2, rng) if is_blind else None
+        setup = Setup(model, space, self.scheme, self.steps, rng, substitutes)
         if self.suppress is not None:
-            return fitting.fit_to_suppression(model, space, rows, self.scheme, self.suppress, self.steps, rng)
-        if self.auc_loss is not None:
-            return fitting.fit_to_loss(model, space, rows, self.scheme, "auc", self.auc_loss, self.steps, rng)
-        target = self.accuracy_loss or 0
-        return fitting.fit_to_loss(model, space, rows, self.scheme, "accuracy", target, self.steps, rng)
+            return fitting.fit_to_suppression(setup, rows, self.suppress)
+        if self.c is not None:
+            return fitting.fit_by_hand(setup, rows, self.c, self.threshold or 0.9)
+        measure: Literal["accuracy", "auc"] = "accuracy" if self.auc_loss is None else "auc"
+        target = self.auc_loss or self.accuracy_loss or 0
+        if self.hide:
+            hidden = list(dict.fromkeys(find_column(name, rows.private) for name in self.hide))
+            return hiding.fit_to_hide(setup, rows, hidden, measure, target)
+        learning, cost = fitting.learning_rows_and_cost(setup, rows, measure)
+        return fitting.fit_to_loss(Perturbation(setup, learning), cost, target)

@@ -1,15 +1,15 @@
 """How Cloak reaches a target: shrink the mask a little at a time, then settle noise and constants."""
 
+from dataclasses import replace
 from math import ceil
 from typing import Literal
 
 import numpy as np
 
 from audit.core.channel import GaussianChannel
-from audit.core.plugins import Model
 from audit.core.rows import Rows
 from audit.core.space import Array, Space
-from audit.defenses.cloak.perturbation import Perturbation
+from audit.defenses.cloak.perturbation import Perturbation, Setup
 from audit.models.cost import Cost
 
 SHARE_CUT_PER_STAGE = 0.14
@@ -18,81 +18,84 @@ MOST_COLUMNS_TRIED_SINGLY = 60
 ROWS_PER_TRIAL = 6000
 
 
-def fit_to_suppression(
-    model: Model, space: Space, rows: Rows, scheme: str, share: float, steps: int, rng: np.random.Generator
-) -> GaussianChannel:
-    cloak = Perturbation(model, space, rows, scheme, rng)
-    parts = len(_kept_parts(cloak))
-    wanted = parts - ceil(round(share * parts, 6))
-    if not _tries_columns(cloak):
-        cloak.learn_noise(steps // 4)
-    while len(_kept_parts(cloak)) > wanted:
-        _shrink(cloak, wanted, steps)
-    cloak.adapt(steps // 3, decay=True)
+def fit_by_hand(setup: Setup, rows: Rows, c: float, threshold: float) -> GaussianChannel:
+    """The paper's procedure: phase 1 at a fixed weight, a threshold on the noise, then phase 2."""
+    cloak = Perturbation(setup, rows)
+    cloak.learn_noise(setup.steps, weight=c)
+    if setup.scheme != "noise":
+        parts, sigma = setup.space.parts, cloak.channel().sigma / setup.space.scale
+        cloak.keep = np.isin(parts, parts[sigma <= threshold * cloak.largest_sigma])
+        cloak.learn_constants(setup.steps // 6)
     return cloak.channel()
 
 
-def fit_to_loss(
-    model: Model,
-    space: Space,
-    rows: Rows,
-    scheme: str,
-    measure: Literal["accuracy", "auc"],
-    target: float,
-    steps: int,
-    rng: np.random.Generator,
-) -> GaussianChannel:
-    # With few rows per feature the constants overfit, and the loss must be read on other rows.
-    # With very few rows, giving some up would cost more than that.
-    learning, checking = (
-        rows.divide(len(rows) * 3 // 5, rng) if 1000 < len(rows) < 20 * space.size else (rows, rows)
-    )
+def fit_to_suppression(setup: Setup, rows: Rows, share: float) -> GaussianChannel:
+    cloak = Perturbation(setup, rows)
+    parts = len(_kept_parts(cloak))
+    wanted = parts - ceil(round(share * parts, 6))
+    if not _tries_columns(setup.space):
+        cloak.learn_noise(setup.steps // 4)
+    while len(_kept_parts(cloak)) > wanted:
+        _shrink(cloak, wanted)
+    cloak.adapt(setup.steps // 3, decay=True)
+    return cloak.channel()
+
+
+def learning_rows_and_cost(
+    setup: Setup, rows: Rows, measure: Literal["accuracy", "auc"]
+) -> tuple[Rows, Cost]:
+    """With few rows per feature the constants overfit, and the loss must be read on other rows.
+
+    With very few rows, giving some up would cost more than that.
+    """
+    is_wide = 1000 < len(rows) < 20 * setup.space.size
+    learning, checking = rows.divide(len(rows) * 3 // 5, setup.rng) if is_wide else (rows, rows)
     if min(len(learning), len(checking)) < len(rows) / 5:  # a few people own nearly all the rows
         learning = checking = rows
-    cloak = Perturbation(model, space, learning, scheme, rng)
-    cost = Cost(model, checking, measure, rng)
-    if scheme == "noise":
-        cloak.learn_noise(steps, target=target)
-        return cost.spend(cloak.channel(), target)
+    return learning, Cost(setup.model, checking, measure, setup.rng)
 
-    if not _tries_columns(cloak):
-        cloak.learn_noise(steps // 4)
+
+def fit_to_loss(cloak: Perturbation, cost: Cost, target: float) -> GaussianChannel:
+    if cloak.setup.scheme == "noise":
+        cloak.learn_noise(cloak.setup.steps, target=target)
+        return cost.spend(cloak.channel(), target)
+    if not _tries_columns(cloak.space):
+        cloak.learn_noise(cloak.setup.steps // 4)
     while cloak.keep.any():
-        before = cloak.snapshot()
-        _shrink(cloak, 0, steps)
+        snapshot = cloak.snapshot()
+        _shrink(cloak, 0)
         if cost.of(cloak.channel().scaled(0)) > SHARE_OF_LOSS_FOR_MASK * target:
-            cloak.rewind(before)
+            cloak.rewind(snapshot)
             break
-    cloak.learn_noise(steps // 4, target=target)
-    cloak.learn_constants(steps // 6)
-    return cost.spend(cloak.channel(), target)
+    before = cloak.channel()
+    cloak.learn_noise(cloak.setup.steps // 4, target=target)
+    cloak.learn_constants(cloak.setup.steps // 6)
+    channel = cloak.channel()
+    if (
+        cost.of(channel.scaled(0)) > target
+    ):  # constants that were fitted to the noise can pass it by themselves
+        channel = replace(channel, offset=before.offset)
+    return cost.spend(channel, target)
 
 
 def _kept_parts(cloak: Perturbation) -> Array:
     return np.unique(cloak.space.parts[cloak.keep])
 
 
-def _tries_columns(cloak: Perturbation) -> bool:
+def _tries_columns(space: Space) -> bool:
     """A narrow table's columns are ranked by leaving each out. Otherwise phase 1 ranks the features."""
-    return 0 < len(cloak.space.columns) <= MOST_COLUMNS_TRIED_SINGLY
+    return 0 < len(space.columns) <= MOST_COLUMNS_TRIED_SINGLY
 
 
-def _shrink(cloak: Perturbation, fewest: int, steps: int) -> None:
+def _shrink(cloak: Perturbation, fewest: int) -> None:
     """Suppress the least useful of the kept parts."""
     parts, kept = cloak.space.parts, _kept_parts(cloak)
-    if _tries_columns(cloak):
-        usefulness = _cross_entropy_without(cloak, kept)
+    if _tries_columns(cloak.space):
+        z = np.where(cloak.keep, cloak.rows.x[:ROWS_PER_TRIAL], 0) + cloak.channel().offset
+        usefulness = np.array([cloak.cross_entropy(np.where(parts == c, cloak.constants, z)) for c in kept])
     else:
         usefulness = np.bincount(parts, weights=cloak.signal_to_noise() ** 2)[kept]
     cut = min(max(int(SHARE_CUT_PER_STAGE * len(kept)), 1), len(kept) - fewest)
     cloak.keep = np.isin(parts, kept[np.argsort(usefulness, kind="stable")[cut:]])
-    if not _tries_columns(cloak):
-        cloak.adapt(ceil(steps / 30), decay=False)
-
-
-def _cross_entropy_without(cloak: Perturbation, columns: Array) -> Array:
-    """The model's cross-entropy with each of these columns suppressed in turn."""
-    rows = cloak.rows[:ROWS_PER_TRIAL]
-    z = np.where(cloak.keep, rows.x, 0) + cloak.channel().offset
-    outputs = (cloak.model.predict(np.where(cloak.space.parts == c, cloak.constants, z)) for c in columns)
-    return np.array([-output[np.arange(len(rows)), rows.y].mean() for output in outputs])
+    if not _tries_columns(cloak.space):
+        cloak.adapt(ceil(cloak.setup.steps / 30), decay=False)

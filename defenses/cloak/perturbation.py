@@ -1,6 +1,7 @@
 """Cloak's trainable noise and constants, and its two phases of gradient descent."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -11,12 +12,51 @@ from audit.core.channel import GaussianChannel
 from audit.core.plugins import Model
 from audit.core.rows import Rows
 from audit.core.space import Array, Space
+from audit.defenses.cloak.substitutes import Substitutes
 from audit.models.training import batches
 
 SMALLEST_SIGMA = 1e-4
 # The paper starts at -10, where the float32 gradient is exactly 0.
 FIRST_RHO = -2.0
+RHO_RATE = 0.05
 FIRST_WEIGHT = 0.03
+STEPS_BETWEEN_LESSONS = 40
+ROWS_TO_JUDGE = 2000
+
+Reward = Callable[[Tensor, Array, Tensor, float], Tensor]
+"""From the kept sigmas, the batch, which rows were right, and the rate's decay."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every stage of a fit works with. `substitutes` stand in for a model's missing gradients."""
+
+    model: Model
+    space: Space
+    scheme: str
+    steps: int
+    rng: np.random.Generator
+    substitutes: Substitutes | None = None
+
+    def right_without_defense(self, rows: Rows) -> Tensor:
+        """By whatever gives the gradients, so that a substitute's own mistakes do not count as a loss."""
+        pairs = zip(torch.from_numpy(rows.x).split(512), torch.from_numpy(rows.y).split(512), strict=True)
+        with torch.no_grad():
+            return torch.cat([self.task_loss(x, y)[1] for x, y in pairs])
+
+    def task_loss(self, z: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """The cross-entropy for flat releases, and which of them get the right class."""
+        z = z.reshape(-1, *self.space.shape)
+        outputs = self.substitutes.logits(z) if self.substitutes else [self.model.logits(z)]
+        loss = torch.stack([nn.functional.cross_entropy(logits, y) for logits in outputs]).mean()
+        return loss, outputs[0].argmax(dim=1) == y
+
+
+def steered(weight: float, target: float, clean: Tensor, correct: Tensor, rate: float) -> float:
+    """The weight on privacy, raised if this batch lost less accuracy than the `target`, and else lowered."""
+    lost = float(clean.float().mean() - correct.float().mean())
+    weight *= np.exp(0.04 * rate * np.clip((target - lost) / max(target, 0.01), -5, 5))
+    return float(np.clip(weight, 1e-4, 100))
 
 
 class Perturbation:
@@ -26,22 +66,25 @@ class Perturbation:
     black for a pixel.
     """
 
-    def __init__(self, model: Model, space: Space, rows: Rows, scheme: str, rng: np.random.Generator) -> None:
-        self.model, self.space, self.rows, self._rng = model, space, rows, rng
-        image = space.kind == "image"
-        self._largest_sigma, self._batch = (1.5, 64) if image else (5.0, 256)
-        self._mu_rate = {"learned": 0.03, "noise": 0.002, "zero": 0.0}[scheme]
-        self._shifts = scheme == "noise"
+    def __init__(self, setup: Setup, rows: Rows) -> None:
+        self.setup, self.space, self.rows = setup, setup.space, rows
+        space, image = setup.space, setup.space.kind == "image"
+        self.largest_sigma, self._batch = (1.5, 64) if image else (5.0, 256)
+        self._mu_rate = {"learned": 0.03, "noise": 0.002, "zero": 0.0}[setup.scheme]
+        self._shifts = setup.scheme == "noise"
         self._x = torch.from_numpy(rows.x).flatten(1)
-        self._scale = torch.tensor(space.scale)
-        self._fill = torch.zeros(space.size) if image and scheme == "zero" else torch.tensor(space.center)
-        self._spread = (self._x.std(dim=0) / self._scale).numpy()
+        # A category that a model takes as text gets no noise, and its constant stays the commonest value.
+        self._scale = torch.tensor(space.scale) * torch.from_numpy(space.takes_noise)
+        self._fill = (
+            torch.zeros(space.size) if image and setup.scheme == "zero" else torch.tensor(space.center)
+        )
+        self._spread = (self._x.std(dim=0) / torch.tensor(space.scale)).numpy()
         self.keep = np.ones(space.size, bool)
         self._rho = nn.Parameter(torch.full((space.size,), FIRST_RHO))
         self._mu = nn.Parameter(torch.zeros(space.size))
 
     def _sigma(self) -> Tensor:
-        return SMALLEST_SIGMA + (self._largest_sigma - SMALLEST_SIGMA) * torch.sigmoid(2 * self._rho)
+        return SMALLEST_SIGMA + (self.largest_sigma - SMALLEST_SIGMA) * torch.sigmoid(2 * self._rho)
 
     def _shift(self) -> Tensor:
         """Only the noise scheme moves the features that it sends."""
@@ -65,22 +108,27 @@ class Perturbation:
         return self.keep.copy(), self._rho.detach().clone(), self._mu.detach().clone()
 
     def rewind(self, snapshot: tuple[Array, Tensor, Tensor]) -> None:
-        self.keep, self._rho.data, self._mu.data = snapshot
+        self.keep, self._rho.data, self._mu.data = (
+            snapshot[0].copy(),
+            snapshot[1].clone(),
+            snapshot[2].clone(),
+        )
 
-    def learn_noise(self, steps: int, *, target: float | None = None) -> None:
-        """Phase 1: minimise cross-entropy - c log mean(sigma).
+    def cross_entropy(self, z: Array) -> float:
+        """The real model's, for releases of the first rows."""
+        return float(-self.setup.model.predict(z)[np.arange(len(z)), self.rows.y[: len(z)]].mean())
+
+    def learn_noise(self, steps: int, *, weight: float = FIRST_WEIGHT, target: float | None = None) -> None:
+        """Phase 1: minimise cross-entropy - c log mean(sigma), where c is the `weight`.
 
         Given a `target` accuracy loss, c is steered towards it as training goes.
         """
-        weight = FIRST_WEIGHT
-        clean = torch.from_numpy(self.model.predict(self.rows.x).argmax(axis=1) == self.rows.y)
+        clean = self.setup.right_without_defense(self.rows)
 
         def reward(sigma: Tensor, batch: Array, correct: Tensor, rate: float) -> Tensor:
             nonlocal weight
             if target is not None:
-                lost = float(clean[batch].float().mean() - correct.float().mean())
-                weight *= np.exp(0.04 * rate * np.clip((target - lost) / max(target, 0.01), -5, 5))
-                weight = float(np.clip(weight, 1e-4, 100))
+                weight = steered(weight, target, clean[batch], correct, rate)
             return weight * sigma.mean().log()
 
         self._descend(steps, reward, mu_rate=min(self._mu_rate, 0.002))
@@ -88,7 +136,7 @@ class Perturbation:
     def learn_constants(self, steps: int) -> None:
         """Phase 2: with mask and noise fixed, learn mu."""
         if self._mu_rate:
-            self._descend(steps, lambda *_: torch.zeros(()), self._mu_rate, rho_rate=0)
+            self._descend(steps, None, self._mu_rate)
 
     def adapt(self, steps: int, *, decay: bool) -> None:
         """Both phases at once, for a mask that is still shrinking.
@@ -98,29 +146,36 @@ class Perturbation:
         """
         self._descend(steps, lambda sigma, *_: 0.02 * sigma.log().mean(), self._mu_rate, decay=decay)
 
-    def _descend(
-        self,
-        steps: int,
-        reward: Callable[[Tensor, Array, Tensor, float], Tensor],
-        mu_rate: float,
-        *,
-        rho_rate: float = 0.05,
-        decay: bool = True,
-    ) -> None:
+    def _descend(self, steps: int, reward: Reward | None, mu_rate: float, *, decay: bool = True) -> None:
+        """Without a `reward`, the noise stays as it is."""
+        rng, substitutes, before = self.setup.rng, self.setup.substitutes, self._mu.detach().clone()
         optimizer = torch.optim.Adam([{"params": [self._rho]}, {"params": [self._mu]}], fused=True)
         keep, y = torch.from_numpy(self.keep), torch.from_numpy(self.rows.y)
-        for step, batch in enumerate(islice(batches(len(y), self._batch, self._rng), steps)):
+        for step, batch in enumerate(islice(batches(len(y), self._batch, rng), steps)):
+            if substitutes and step % STEPS_BETWEEN_LESSONS == 0:
+                substitutes.follow(self.channel(), STEPS_BETWEEN_LESSONS)
             rate = min(1.0, 2 * (1 - step / steps)) if decay else 1.0
-            optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = rho_rate * rate, mu_rate * rate
+            optimizer.param_groups[0]["lr"] = RHO_RATE * rate if reward else 0
+            optimizer.param_groups[1]["lr"] = mu_rate * rate
             sigma, x = self._sigma(), self._x[batch]
-            noise = torch.from_numpy(self._rng.standard_normal(x.shape, dtype=np.float32))
-            z = torch.where(
-                keep, x + sigma * self._scale * noise + self._shift(), self._fill + self._mu * self._scale
-            )
-            logits = self.model.logits(z.reshape(-1, *self.space.shape))
-            loss = nn.functional.cross_entropy(logits, y[batch])
-            if keep.any():
-                loss = loss - reward(sigma[keep], batch, logits.argmax(dim=1) == y[batch], rate)
+            sent = x + sigma * self._scale * torch.from_numpy(rng.standard_normal(x.shape, dtype=np.float32))
+            z = torch.where(keep, sent + self._shift(), self._fill + self._mu * self._scale)
+            loss, correct = self.setup.task_loss(z, y[batch])
+            if reward and keep.any():
+                loss = loss - reward(sigma[keep], batch, correct, rate)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
+        if substitutes and mu_rate:
+            self._keep_constants_that_help([before, (before + self._mu.data) / 2, self._mu.data, before * 0])
+
+    def _keep_constants_that_help(self, options: list[Tensor]) -> None:
+        """What helps the substitutes can harm the real model, so it has the last word."""
+
+        def harm(mu: Tensor) -> float:
+            self._mu.data = mu
+            return self.cross_entropy(
+                self.channel().release(self.rows.x[:ROWS_TO_JUDGE], np.random.default_rng(0))
+            )
+
+        self._mu.data = min(options, key=harm)

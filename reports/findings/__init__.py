@@ -8,19 +8,22 @@ from audit.core.result import AuditedAttack, Result
 from audit.reports.findings.attribute import attribute_finding
 from audit.reports.findings.fairness import gap_finding
 from audit.reports.findings.finding import Finding
+from audit.reports.findings.information import columns_finding, reconstruction_finding
 from audit.reports.findings.membership import membership_finding, query_finding
 from audit.reports.findings.privacy import privacy_findings
 from audit.reports.findings.utility import cost_finding
 from audit.reports.systems import System, Systems
 from audit.reports.wording import figure
 
-WITH_OWN_FINDINGS = ("attribute", "attribute-query", "canary", "membership")
+WITH_OWN_FINDINGS = ("attribute", "attribute-query", "canary", "membership", "reconstruction")
 
 
 def findings(subject: System, systems: Systems, result: Result) -> list[Finding]:
     private = result.data.private
     leaks = [
         *(attribute_finding(subject, systems, attribute, result) for attribute in private),
+        reconstruction_finding(subject, systems, result),
+        columns_finding(subject, result),
         membership_finding(subject, result),
         *(query_finding(subject, attribute, result) for attribute in private),
         *(_other_attack(subject, a, result) for a in result.attacks if a.name not in WITH_OWN_FINDINGS),

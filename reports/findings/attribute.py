@@ -37,6 +37,7 @@ def attribute_finding(subject: System, systems: Systems, attribute: str, result:
             return Finding("Inconclusive", "open", f"There is a sign that {attribute} leaks.", detail)
         headline = f"No attack tried read {attribute} better than chance"
         return none_found(auc, f"{attribute} leaks", headline, result)
+    several = f" from {auc.labels['repeats']} releases" if "repeats" in auc.labels else ""
     if subject.defense.name == "none":
         headline = f"The input reveals {attribute}"
     elif subject.defense.trains:
@@ -46,7 +47,7 @@ def attribute_finding(subject: System, systems: Systems, attribute: str, result:
     return Finding(
         "Leaks",
         "alert",
-        f"{headline}: an attacker reads it with AUC {figure(auc, 'auc')}.",
+        f"{headline}: an attacker reads it{several} with AUC {figure(auc, 'auc')}.",
         " ".join(_leak_in_context(subject, systems, attribute, auc)),
     )
 

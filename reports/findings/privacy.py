@@ -69,15 +69,15 @@ def _statement(subject: System, proven: Estimate, result: Result) -> Finding:
         return Finding("Proven", "open", f"{headline} A person with several rows is protected less.", detail)
     if (ceiling.value or 1) > LOOSEST_TELLING_CEILING or float(delta) * proven.n >= 1:
         return Finding("Proven", "open", f"{headline} That is too loose to rule much out.", detail)
-    return Finding("Proven", "plain", headline, detail)
+    return Finding("Proven", "open" if measured and measured.value is None else "plain", headline, detail)
 
 
 def _audit_in_words(subject: System, claimed: Estimate | None) -> str:
     measured, detectable = subject.get("epsilon.measured"), subject.get("epsilon.detectable")
     if measured is None:
-        return "No canary audit checked the implementation."
+        return "No canary audit checked the implementation, so its ledger is taken on trust."
     if measured.value is None or detectable is None:
-        return f"The canary audit is invalid. {measured.reason}"
+        return f"The canary audit is {measured.status}. {measured.reason}"
     found = (
         f"A canary audit measured {_epsilon(measured)}, and could have shown up to {_epsilon(detectable)}."
     )
@@ -87,7 +87,7 @@ def _audit_in_words(subject: System, claimed: Estimate | None) -> str:
 
 
 def guarantee(defense: AuditedDefense, result: Result) -> str:
-    """One sentence for a saved model. It quotes no measured figure, as those depend on the training rows."""
+    """For a saved model. It quotes no measured figure, as those depend on the training rows."""
     (proven,) = result.select(
         "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
     )
@@ -95,4 +95,8 @@ def guarantee(defense: AuditedDefense, result: Result) -> str:
         return "No guarantee: nothing proves that this model protects its training rows."
     if defense.not_for_release:
         return FIXED_NOISE
-    return f"Proven: epsilon {proven.value:.6g} at delta {proven.labels['delta']} for each training row."
+    words = f"Proven: epsilon {proven.value:.6g} at delta {proven.labels['delta']} for each training row"
+    words += ", and less for a person with several."
+    if defense.options.get("bounds") is None:
+        words += " The ranges, categories and classes here are those of other rows, which are not protected."
+    return words

@@ -87,9 +87,27 @@ def test_a_plugin_is_refuted_from_its_outputs_alone():
 
 def test_blank_pixels_refute_the_printed_algorithm_in_one_run(squares):
     framed = squares | {"x": np.pad(squares["x"], ((0, 0), (2, 2), (2, 2)))}
-    result, measured, _ = attacked("dp-bcd-paper:hidden=200", data=framed, target="task")
+    _, measured, _ = attacked("dp-bcd-paper:hidden=200", "canary:audit=one-run", data=framed, target="task")
     assert measured.value > 2
-    assert [m.labels["audit"] for m in result.select("canary.epsilon")] == ["one-run"]
+
+
+@pytest.mark.parametrize(("on_images", "noiseless_after"), [(True, 0), (False, 2)])
+def test_a_stage_without_noise_is_refuted(on_images, noiseless_after, squares, monkeypatch):
+    def release(ledger, value, *, sensitivity, noise, rng):
+        is_noisy = len(ledger.entries) < noiseless_after
+        ledger.record(noise=noise)
+        return value + rng.normal(0, is_noisy * noise * sensitivity, value.shape)
+
+    monkeypatch.setattr(audit.Ledger, "release", release)
+    if on_images:
+        _, measured, _ = attacked("dp-bcd:features=dct", data=squares, target="task")
+    else:
+        _, measured, _ = attacked("dp-bcd", "canary:runs=200")
+    assert measured.value > 2
+
+
+def test_an_audit_that_could_show_nothing_measures_nothing():
+    assert attacked("dp-bcd:delta=0.05", "canary:audit=one-run")[1].status == "undefined"
 
 
 def test_pure_noise_is_rarely_accused(rng):

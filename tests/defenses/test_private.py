@@ -93,7 +93,7 @@ def test_dp_sgd_clips_each_row(rng):
     x, y, domain = rng.random((21, 5), np.float32), rng.integers(3, size=21), domain_of((5,), 20)
     defense = DpSgd(noise=False, sample_rate=1, epochs=1, centre=False, whiten=False)
     a, b = (defense.train(x[:n], y[:n], domain, rng)[0].state()["layer0"] for n in (20, 21))
-    assert np.linalg.norm(a - b) == pytest.approx(1.3 * 0.268051 * 0.5, rel=1e-3)
+    assert np.linalg.norm(a - b) == pytest.approx(1.3 * 0.5, rel=1e-3)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

@@ -79,7 +79,8 @@ def test_a_saved_model_predicts_what_was_audited(private, loans, evaluation_rows
     )
     again = audit.run(data=loans, defense=out / "defenses/dp-bcd", **TASK)
     assert again.select("utility.auc") == result.select("utility.auc")[:1]
-    assert (again.not_for_release, again.warnings) == (True, [])
+    assert again.not_for_release
+    assert "does not record its training rows" in again.warnings[0]
     assert "audit predict" in command("protect", out / "defenses/dp-bcd", "new.csv", "--out", "z.csv")[2]
 
 

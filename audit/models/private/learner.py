@@ -23,6 +23,7 @@ Layers = list[Array]
 """The output block's weights, (classes, inputs), after the hidden block's if there is one."""
 
 MOMENTUM = 0.5
+AMPLE_MU = 1.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class FeatureLearner(TrainingDefense):
     noise: bool = Field(True, description="false trains the same learner with no noise and no guarantee.")
 
     def check(self, data: Dataset) -> None:
+        if self.hidden == 1:
+            raise InputError(f"{self.name}:hidden=1 cannot learn. Give 0, or 2 or more.")
         if self.features in OF_IMAGES and data.space.kind != "image":
             raise InputError(f"{self.name}:features={self.features} needs images. Use features=plain.")
 
@@ -93,6 +96,8 @@ class FeatureLearner(TrainingDefense):
         self, x: Array, y: Array, domain: Domain, rng: np.random.Generator
     ) -> tuple[FeatureModel, Ledger]:
         ledger, mu = Ledger(complete=True), 1 / noise_for(self.epsilon, self.delta)
+        if not self.noise:  # the caution that a small budget calls for is part of what privacy costs
+            mu = max(mu, AMPLE_MU)
 
         def release(total: Array, sensitivity: float, share: float) -> Array:
             return ledger.release(

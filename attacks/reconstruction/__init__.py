@@ -1,0 +1,38 @@
+"""Reconstruction: how much of the input can be rebuilt from its release."""
+
+from collections.abc import Iterator
+
+from audit.core.measurement import Definition, Measurement
+from audit.core.plugins import Attack, Context, DefendedSystem
+
+
+class ReconstructionAttack(Attack):
+    """Trains a decoder to rebuild each input from its release."""
+
+    name = "reconstruction"
+    threat = (
+        "The attacker receives one release and rebuilds the input from it. They know the defense and hold "
+        "other people's inputs, which they pass through it to train a decoder."
+    )
+    definitions = {
+        "reconstruction.recovered": Definition(
+            title="Share of the variation rebuilt", unit="fraction", worse="higher"
+        ),
+        "reconstruction.column_recovered": Definition(
+            title="Share of a column's variation rebuilt", unit="fraction", worse="higher"
+        ),
+        "reconstruction.error": Definition(
+            title="The decoder's mean squared error", unit="mse", worse="lower"
+        ),
+        "reconstruction.baseline_error": Definition(
+            title="Mean squared error of guessing the mean", unit="mse", worse="neither", kind="descriptive"
+        ),
+        "reconstruction.control": Definition(
+            title="Share rebuilt in a control", unit="fraction", worse="neither", kind="descriptive"
+        ),
+    }
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        from audit.attacks.reconstruction.inference import infer  # loads torch and scikit-learn
+
+        yield from infer(system, context)

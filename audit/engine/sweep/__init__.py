@@ -1,0 +1,1 @@
+"""`audit sweep`: an audit at several strengths of each defense."""

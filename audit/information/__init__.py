@@ -1,0 +1,1 @@
+"""Mutual information: its estimators and bounds, in bits, and the Cloak paper's score."""

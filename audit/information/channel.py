@@ -1,0 +1,55 @@
+"""An upper bound on what one release through Gaussian noise tells about its input."""
+
+import numpy as np
+
+from audit.core.measurement import Estimate
+from audit.core.space import Array
+from audit.stats.intervals import mean
+
+MOST_FEATURES_TOGETHER = 1024  # separate blocks give a looser bound, and still a bound
+MOST_VALUES = 20_000_000
+
+
+def upper_bound(x: Array, sigma: Array, unit: Array) -> Estimate:
+    """0.5 log2 det(I + S^-1 C S^-1) for the kept features `x`, (n, features), with noise `sigma`.
+
+    With C from a sample that formula reads low, and far too low with few rows. So each row is coded with a
+    Gaussian fitted to the other rows: any code's length bounds the entropy from above.
+    """
+    varies = np.ptp(x, axis=0) > 0
+    if not varies.any():
+        return Estimate.exact(0, n=len(x))
+    if (sigma[varies] == 0).any():
+        return Estimate(
+            status="infinite", reason="A feature is sent without noise, so nothing bounds it.", n=len(x)
+        )
+    rows = slice(max(MOST_VALUES // varies.sum(), 2000))
+    scaled = x[rows, varies] / sigma[varies].astype(np.float64)
+    scaled -= scaled.mean(axis=0)
+    blocks = np.array_split(scaled, -(-scaled.shape[1] // MOST_FEATURES_TOGETHER), axis=1)
+    nats = sum(min(_together(block), _one_by_one(block), key=np.mean) for block in blocks)
+    found = mean(np.asarray(nats) / np.log(2), unit[rows])
+    return (
+        found
+        if found.low is None
+        else found.model_copy(update={"low": min(max(found.low, 0), found.value or 0)})
+    )
+
+
+def _one_by_one(x: Array) -> Array:
+    """Each row's nats if the features are coded separately, which few rows estimate well."""
+    variance = x.var(axis=0, ddof=1)
+    return (np.log1p(variance) + (x * x * len(x) / (len(x) - 1) - variance) / (1 + variance)).sum(axis=1) / 2
+
+
+def _together(x: Array) -> Array:
+    """Each row's nats under the others' mean and covariance, by a rank-one downdate."""
+    n, weight = len(x), len(x) / (len(x) - 1) ** 2
+    values, vectors = np.linalg.eigh(x.T @ x / (n - 1))
+    values, squares = 1 + values.clip(0), (x @ vectors) ** 2
+    near, nearer = squares @ (1 / values), squares @ values**-2
+    left = 1 - weight * near
+    if left.min() < 1e-6:  # some row is alone in its direction, and rounding decides the rest
+        return np.full(n, np.inf)
+    spread = (n / (n - 1)) ** 2 * near / left + np.sum(1 / values) + weight * nearer / left
+    return (np.log(values).sum() + np.log(left) + spread - len(values)) / 2

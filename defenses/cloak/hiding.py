@@ -1,0 +1,81 @@
+"""`cloak:hide`: several releases that meet the target, of which the least revealing is kept."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from audit.core.channel import GaussianChannel
+from audit.core.rows import UNKNOWN, Rows
+from audit.core.space import Array
+from audit.defenses.cloak import fitting
+from audit.defenses.cloak.column_search import efficient_masks
+from audit.defenses.cloak.perturbation import Perturbation, Setup
+from audit.defenses.cloak.soft_mask import learn_soft_mask
+from audit.defenses.cloak.sparring import SparringPartner
+from audit.learners import classical, neural
+from audit.learners.problem import Problem
+from audit.learners.strongest import Learner, strongest
+from audit.models.cost import Cost
+
+THRIFTS = (0.03, 1.0)
+MASKS_TRIED = 2
+
+
+def fit_to_hide(
+    setup: Setup, rows: Rows, hidden: Sequence[str], measure: Literal["accuracy", "auc"], target: float
+) -> GaussianChannel:
+    """Plain Cloak is a candidate too, so that one always meets the target."""
+    learning, cost = fitting.learning_rows_and_cost(setup, rows, measure)
+    candidates = [fitting.fit_to_loss(Perturbation(setup, learning), cost, target)]
+    if setup.space.raw:
+        trials = [(keep, THRIFTS[0]) for keep in _affordable_columns(setup, rows, hidden, cost, target)]
+    else:
+        trials = [(np.ones(setup.space.size, bool), thrift) for thrift in THRIFTS]
+    for keep, thrift in trials:
+        partner = SparringPartner(setup.space, learning, hidden, setup.rng)
+        mask = cost.spend(learn_soft_mask(setup, learning, keep, partner, target, thrift), target)
+        if cost.of(mask) <= target:
+            candidates.append(mask.channel())
+    seed = int(setup.rng.integers(2**63))
+    return min(candidates, key=lambda channel: max(_leak(channel, rows, name, seed) for name in hidden))
+
+
+def _affordable_columns(
+    setup: Setup, rows: Rows, hidden: Sequence[str], cost: Cost, target: float
+) -> list[Array]:
+    """A model that takes categories as text cannot be sent one faintly, so those are chosen outright."""
+    space = setup.space
+    masks = efficient_masks(space, rows, hidden, setup.steps, setup.rng)
+    distinct = list({(keep | space.is_number).tobytes(): keep | space.is_number for keep in masks}.values())
+    affordable = [
+        keep
+        for keep in distinct
+        if cost.of(GaussianChannel(keep, np.zeros(space.size), np.where(keep, 0, space.center))) <= target
+    ]
+    return affordable[:MASKS_TRIED]
+
+
+def _leak(channel: GaussianChannel, rows: Rows, attribute: str, seed: int) -> float:
+    """The AUC of a quick adversary on a third of the rows. The seed makes candidates comparable."""
+    rng, codes = np.random.default_rng(seed), rows.private[attribute]
+    known = rng.permutation(np.flatnonzero((codes != UNKNOWN) & (np.bincount(codes + 1)[codes + 1] >= 10)))
+    values, labels = np.unique(codes[known], return_inverse=True)
+    checked = np.zeros(len(known), bool)
+    for value in range(len(values)):
+        checked[np.flatnonzero(labels == value)[::3]] = True
+    x = rows.x[known[~checked]]
+    problem = Problem(
+        lambda index: channel.release(x[index], rng),
+        labels[~checked],
+        channel.release(rows.x[known[checked]], rng),
+        labels[checked],
+        len(values),
+        noisy=True,
+        image=False,
+    )
+    is_narrow = channel.keep.sum() * len(values) <= 500
+    learners: dict[str, Learner] = {"boosting": classical.boosting} if is_narrow else {"mlp": neural.mlp}
+    if problem.signal:
+        learners["summaries"] = classical.on_summaries
+    return strongest(problem, rng, learners=learners).validation_auc

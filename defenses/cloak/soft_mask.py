@@ -1,0 +1,105 @@
+"""The release of `cloak:hide`: each feature gets noise, and then fades towards a constant as the noise grows.
+
+Fading tells an attacker nothing, but it spares the frozen model. So a revealing feature can be sent
+faintly, where a hard mask must send it clearly or not at all.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from audit.core.channel import GaussianChannel
+from audit.core.rows import Rows
+from audit.core.space import Array, Space
+from audit.defenses.cloak.perturbation import STEPS_BETWEEN_LESSONS, Setup, steered
+from audit.defenses.cloak.sparring import SparringPartner
+from audit.models.training import batches
+
+FIRST_LOG_NOISE, LOG_NOISE_RANGE = -1.0, (-7.0, 4.0)
+FAINTEST = 0.01  # a part with less of its variance left than this is suppressed
+
+
+@dataclass(frozen=True)
+class SoftMask:
+    """z = constant + boost * (x + noise * spread * e - center) / (1 + noise^2) for the kept features."""
+
+    keep: Array
+    noise: Array
+    boost: Array
+    constant: Array
+    center: Array
+    spread: Array
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, noise=self.noise * factor)
+
+    def channel(self) -> GaussianChannel:
+        gain = self.keep * self.boost / (1 + self.noise**2)
+        return GaussianChannel(
+            self.keep, self.keep * self.noise * self.spread, self.constant - gain * self.center, gain
+        )
+
+    def release(self, x: Array, rng: np.random.Generator) -> Array:
+        return self.channel().release(x, rng)
+
+    def state(self) -> dict[str, Array]:
+        return self.channel().state()
+
+
+def learn_soft_mask(
+    setup: Setup, rows: Rows, keep: Array, partner: SparringPartner, target: float, thrift: float
+) -> SoftMask:
+    """Minimise cross-entropy + price * (what the partner learns + `thrift` * what is sent at all).
+
+    The price is steered so that the accuracy loss nears the `target`.
+    """
+    space, rng, steps = setup.space, setup.rng, setup.steps
+    x, y = torch.from_numpy(rows.x).flatten(1), torch.from_numpy(rows.y)
+    free, center = torch.from_numpy(space.takes_noise), torch.tensor(space.center)
+    scale = torch.tensor(space.scale) * free
+    spread = torch.maximum(x.std(dim=0) * free, 0.05 * scale)  # a rare category still gets real noise
+    log_noise = nn.Parameter(torch.full((space.size,), FIRST_LOG_NOISE))
+    boost, shift = nn.Parameter(torch.zeros(space.size)), nn.Parameter(torch.zeros(space.size))
+    optimizer = torch.optim.Adam([{"params": [log_noise]}, {"params": [boost, shift]}], fused=True)
+    clean, price = setup.right_without_defense(rows), 0.3
+    is_wide = space.size > 300
+
+    def parts() -> tuple[Tensor, Tensor, Tensor]:
+        return log_noise.exp() * free, 1 + boost * free, center + shift * scale
+
+    def current() -> SoftMask:
+        noise, gain, constant = (part.detach().numpy() for part in parts())
+        return SoftMask(keep, noise, gain, constant, center.numpy(), spread.numpy())
+
+    for step, batch in enumerate(islice(batches(len(y), 64 if is_wide else 256, rng), steps)):
+        if setup.substitutes and step % STEPS_BETWEEN_LESSONS == 0:
+            setup.substitutes.follow(current().channel(), STEPS_BETWEEN_LESSONS)
+        if step == steps * 3 // 4:
+            keep = _without_faint_parts(current(), space)
+        rate = min(1.0, 2 * (1 - step / steps))
+        optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = (
+            0.05 * rate,
+            (0.003 if is_wide else 0.02) * rate,
+        )
+        (noise, gain, constant), kept = parts(), torch.from_numpy(keep)
+        sent = x[batch] + noise * spread * torch.from_numpy(
+            rng.standard_normal((len(batch), space.size), np.float32)
+        )
+        fade = kept / (1 + noise**2)
+        task, correct = setup.task_loss(constant + gain * fade * (sent - center), y[batch])
+        price = steered(price, target, clean[batch], correct, rate)
+        leak = thrift * fade.mean() - partner.confusion(sent, noise * spread, kept, batch)
+        optimizer.zero_grad()
+        (task + price * leak).backward()
+        optimizer.step()
+        log_noise.data.clamp_(*LOG_NOISE_RANGE)
+    return current()
+
+
+def _without_faint_parts(mask: SoftMask, space: Space) -> Array:
+    is_clear = mask.keep & (1 / (1 + mask.noise**2) > FAINTEST)
+    return np.isin(space.parts, space.parts[is_clear])

@@ -1,0 +1,86 @@
+"""Shredder-style noise, after Mireshghallah et al. (ASPLOS 2020) as the Cloak paper describes it."""
+
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from audit.core.options import ACCURACY_LOSS, CUT, OneTarget
+from audit.core.plugins import Defense, Model
+from audit.core.rows import Rows
+from audit.core.space import Array, Space
+from audit.models.cost import Cost
+
+USUAL_SCALE = 0.7
+ROWS_PER_TENSOR = 32
+
+
+@dataclass(frozen=True)
+class NoiseCollection:
+    """For each learned tensor: the Laplace fitted to its elements, and each element's rank."""
+
+    location: Array
+    scale: Array
+    ranks: Array
+
+    @classmethod
+    def fitted_to(cls, tensors: Array) -> Self:
+        location = np.median(tensors, axis=1)
+        scale = np.abs(tensors - location[:, None]).mean(axis=1)
+        return cls(location, scale, tensors.argsort(axis=1).argsort(axis=1))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, location=self.location * factor, scale=self.scale * factor)
+
+    def release(self, x: Array, rng: np.random.Generator) -> Array:
+        """Fresh values, in the order of a tensor picked at random."""
+        picked, shape = rng.integers(len(self.ranks), size=len(x)), (len(x), self.ranks.shape[1])
+        laplace = rng.standard_exponential(shape, np.float32) - rng.standard_exponential(shape, np.float32)
+        ordered = np.take_along_axis(np.sort(laplace, axis=1), self.ranks[picked], axis=1)
+        return x + (self.location[picked, None] + self.scale[picked, None] * ordered).reshape(x.shape)
+
+    def state(self) -> dict[str, Array]:
+        return asdict(self)
+
+
+class Shredder(OneTarget, Defense):
+    """Shredder-style: runs the model up to a cut, and adds noise from a learned collection."""
+
+    name = "shredder"
+    strength = "accuracy_loss"
+    targets = ("accuracy_loss", "scale")
+    needs_gradients = True
+    needs_cut = True
+
+    accuracy_loss: float | None = ACCURACY_LOSS
+    scale: float | None = Field(
+        None, gt=0, le=1000, description="Or the noise to start from, as a multiple of the activations' RMS."
+    )
+    cut: str | None = CUT
+    tensors: int = Field(20, ge=1, le=200, description="The size of the collection.")
+    steps: int = Field(500, ge=1, description="Gradient steps.")
+
+    def fit(self, model: Model, space: Space, rows: Rows, rng: np.random.Generator) -> NoiseCollection:
+        import torch
+
+        from audit.models.training import batches
+
+        start = (self.scale or USUAL_SCALE) * (float(np.sqrt(np.mean(rows.x**2))) or 1.0)
+        noise = torch.tensor(rng.laplace(0, start, (self.tensors, *space.shape)), dtype=torch.float32)
+        optimizer = torch.optim.Adam([noise.requires_grad_()], 0.01 * start)
+        x, y = torch.from_numpy(rows.x), torch.from_numpy(rows.y)
+        for batch in islice(batches(len(y), ROWS_PER_TENSOR, rng), self.steps):
+            logits = model.logits((x[batch] + noise[:, None]).flatten(0, 1))
+            task = torch.nn.functional.cross_entropy(logits, y[batch].repeat(self.tensors))
+            optimizer.zero_grad()
+            (self.tensors * task - 1e-4 / start * noise.abs().sum()).backward()
+            optimizer.step()
+        collection = NoiseCollection.fitted_to(noise.detach().flatten(1).numpy())
+        if self.accuracy_loss is None:
+            return collection
+        return Cost(model, rows, "accuracy", rng).spend(collection, self.accuracy_loss)
+
+    def restore(self, state: dict[str, Array]) -> NoiseCollection:
+        return NoiseCollection(**state)

@@ -1,0 +1,107 @@
+"""What a release can tell about its input, and what a decision tells about each private attribute."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from audit.core.measurement import Definition, Estimate, Measurement
+from audit.core.plugins import Context, DefendedSystem, Metric
+from audit.core.rows import UNKNOWN
+from audit.core.space import Array
+from audit.information import choice
+from audit.information.channel import upper_bound
+from audit.information.discrete import discrete_information
+from audit.information.ite import K, ite_score
+
+MOST_BOUND_ROWS = 30_000
+MOST_ITE_ROWS = 10_000
+
+
+class MutualInformation(Metric):
+    """An upper bound on the bits that a release holds, and the bits that a decision gives away."""
+
+    name = "mi"
+    definitions = {
+        name: choice.DEFINITIONS[name] for name in ("mi.estimate", "mi.upper_bound", "mi.null")
+    } | {
+        "mi.ite_loss": Definition(
+            title="The Cloak paper's score", unit="fraction", worse="neither", kind="descriptive"
+        ),
+        "mi.ite_control": Definition(
+            title="That score in a control", unit="fraction", worse="neither", kind="descriptive"
+        ),
+    }
+
+    ite: bool = Field(
+        False, description="Also give the Cloak paper's 'MI loss', which does not measure privacy."
+    )
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        yield from _decisions(system, context)
+        if system.training:
+            return
+        yield _bound(system, context).named("mi.upper_bound", estimator="gaussian-channel")
+        if self.ite:
+            yield from _ite(system, context)
+
+
+def _bound(system: DefendedSystem, context: Context) -> Estimate:
+    data, channel = context.data, system.gaussian_channel
+    if channel is None:
+        return Estimate.undefined("The bound holds for independent Gaussian noise only.", n=0)
+    splits = [rows[:MOST_BOUND_ROWS] for rows in (data.evaluation, data.tuning, data.training)]
+    x = np.concatenate([rows.x.reshape(len(rows), -1)[:, channel.keep] for rows in splits])
+    return upper_bound(x, channel.sigma[channel.keep], np.concatenate([rows.unit for rows in splits]))
+
+
+def _decisions(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    rows, rng = context.data.evaluation, context.rng("mi")
+    decision = system.predict(rows.x, rng).argmax(axis=1) if rows.private else rows.y
+    for attribute, codes in rows.private.items():
+        known = codes != UNKNOWN
+        for seen, labels in (
+            (decision, {"observes": "decision"}),
+            (rows.y, {"observes": "label", "role": "reference"}),
+        ):
+            if len(np.unique(codes[known])) < 2:
+                found = null = Estimate.undefined(
+                    "Fewer than two of its values are scored.", n=int(known.sum())
+                )
+            else:
+                found, null = discrete_information(seen[known], codes[known], rows.unit[known], rng)
+            yield found.named("mi.estimate", estimator="discrete", attribute=attribute, **labels)
+            yield null.named("mi.null", estimator="discrete", attribute=attribute, **labels)
+
+
+def _ite(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    """On the rows that the model did not train on, in the order of the file."""
+    inputs, held_out = (data.tuning + data.evaluation for data in (context.inputs, context.data))
+    order = np.argsort(held_out.origin)[:MOST_ITE_ROWS]
+    x, clean, space = inputs.x[order], held_out.x[order], context.data.space
+    channels = space.shape[0] if space.kind == "image" else 1
+    rng = context.rng("mi", "ite")
+
+    def scores(z: Array, *, padded: bool = False) -> Array:
+        """One for each colour channel. All draw the same shuffle, so that it cancels in the loss."""
+        pairs = zip(*(a.reshape(len(x), channels, -1).transpose(1, 0, 2) for a in (x, z)), strict=True)
+        noise = context.rng("mi", "padding").standard_normal
+        return np.array(
+            [
+                ite_score(a, np.hstack([b, noise(b.shape)]) if padded else b, context.rng("mi", "shuffle"))
+                for a, b in pairs
+            ]
+        )
+
+    def loss(found: Array) -> Estimate:
+        if not (np.isfinite([found, whole]).all() and (whole > 0).all()):
+            return Estimate.undefined(f"Too many rows repeat for a distance to neighbour {K}.", n=len(x))
+        return Estimate.exact(float(np.mean(1 - found / whole)), n=len(x))
+
+    whole, z = context.shared("ite", lambda: scores(clean)), system.release(clean, rng)
+    if np.array_equal(z, clean):
+        return
+    padded = context.shared("ite padded", lambda: scores(clean, padded=True))
+    yield loss(scores(z)).named("mi.ite_loss", estimator="ite")
+    yield loss(scores(rng.permutation(z))).named("mi.ite_control", estimator="ite", control="independent")
+    yield loss(padded).named("mi.ite_control", estimator="ite", control="padded")

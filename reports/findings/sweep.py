@@ -1,0 +1,91 @@
+"""Which setting of a sweep is best, and how its defenses compare."""
+
+from collections.abc import Iterator
+
+from audit.core.measurement import Measurement
+from audit.core.result import Result
+from audit.core.sweep import Sweep
+from audit.reports.findings.finding import Finding
+from audit.reports.frontier import family_title
+from audit.reports.wording import NAMES, figure, number
+
+OUTCOMES = {
+    "confirmed": ("Confirmed", "plain", "Rows that the search did not use confirm it"),
+    "unconfirmed": (
+        "Inconclusive",
+        "open",
+        "Rows that the search did not use neither confirm nor contradict it",
+    ),
+    "contradicted": ("Contradicted", "alert", "Rows that the search did not use contradict it"),
+}
+
+
+def sweep_findings(result: Result) -> Iterator[Finding]:
+    sweep = result.sweep
+    assert sweep is not None
+    if sweep.outcome:
+        yield _choice(sweep, result)
+    titles = {(family.defense, family.fixed): family_title(family, result) for family in sweep.families}
+    for difference in result.select("sweep.leakage_difference"):
+        labels = difference.labels
+        pair = (
+            titles[labels["defense"], labels["setting"]],
+            titles[labels["against"], labels["against_setting"]],
+        )
+        yield _comparison(difference, *pair, result.definitions[sweep.leakage].unit)
+
+
+def _choice(sweep: Sweep, result: Result) -> Finding:
+    meaning = result.definitions[sweep.leakage]
+    limits = [f"{meaning.title} at most {number(sweep.max_leakage, meaning.unit)}"] * (
+        sweep.max_leakage is not None
+    )
+    limits += [f"a loss of at most {number(sweep.max_accuracy_loss, 'points')}"] * (
+        sweep.max_accuracy_loss is not None
+    )
+    detail = (
+        f"The limits: {' and '.join(limits)}. A setting qualifies only if each whole interval is within them."
+    )
+    if sweep.best is None or sweep.outcome is None:
+        return Finding(
+            "None qualifies", "alert", "No setting tried was shown to stay within the limits.", detail
+        )
+    tag, tone, verdict = OUTCOMES[sweep.outcome]
+    name = NAMES.get(sweep.best.defense, sweep.best.defense) + (
+        f" with {sweep.best.setting}" if sweep.best.setting else ""
+    )
+    figures = [
+        f"{meaning.title}{' for ' + m.labels['attribute'] if 'attribute' in m.labels else ''} {figure(m, meaning.unit)}"
+        for m in result.select("sweep.confirmed_leakage")
+    ]
+    figures += [
+        f"accuracy lost {figure(m, 'points')}" for m in result.select("sweep.confirmed_accuracy_loss")
+    ]
+    return Finding(tag, tone, f"The best setting is {name}. {verdict}: {'; '.join(figures)}.", detail)  # type: ignore[arg-type]
+
+
+def _comparison(difference: Measurement, first: str, second: str, unit: str) -> Finding:
+    labels = difference.labels
+    at = f"At a loss of {number(float(labels['accuracy_loss']), 'points')}"
+    what = f" of {labels['attribute']}" if "attribute" in labels else ""
+    on = f" on {labels['attribute']}" if what else ""
+    if difference.low is None or difference.high is None:
+        return Finding(
+            "Not tested",
+            "open",
+            f"{at}, {first} and {second} could not be compared{on}.",
+            difference.reason or "",
+        )
+    detail = "Each is read off the straight line between its two nearest settings."
+    size = f"The difference is {figure(difference, unit)}."
+    if difference.low > 0 or difference.high < 0:
+        rank = "more" if difference.low > 0 else "less"
+        return Finding(
+            "Comparison", "plain", f"{at}, {first} leaks {rank}{what} than {second}. {size}", detail
+        )
+    return Finding(
+        "Inconclusive",
+        "open",
+        f"{at}, {first} and {second} were not shown to differ{on}. {size}",
+        detail,
+    )
