@@ -12,6 +12,7 @@ from audit.core.options import ACCURACY_LOSS, CUT, Names, OneTarget
 from audit.core.plugins import Defense, Model
 from audit.core.rows import UNKNOWN, Dataset, Rows
 from audit.core.space import Space
+from audit.models.cost import Cost
 
 
 class Cloak(OneTarget, Defense):
@@ -85,5 +86,5 @@ class Cloak(OneTarget, Defense):
         if self.hide:
             hidden = list(dict.fromkeys(find_column(name, rows.private) for name in self.hide))
             return hiding.fit_to_hide(setup, rows, hidden, measure, target)
-        learning, cost = fitting.learning_rows_and_cost(setup, rows, measure)
-        return fitting.fit_to_loss(Perturbation(setup, learning), cost, target)
+        learning, checking = fitting.learning_and_checking(setup, rows)
+        return fitting.fit_to_loss(Perturbation(setup, learning), Cost(model, checking, measure, rng), target)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from math import ceil
-from typing import Literal
 
 import numpy as np
 
@@ -41,9 +40,7 @@ def fit_to_suppression(setup: Setup, rows: Rows, share: float) -> GaussianChanne
     return cloak.channel()
 
 
-def learning_rows_and_cost(
-    setup: Setup, rows: Rows, measure: Literal["accuracy", "auc"]
-) -> tuple[Rows, Cost]:
+def learning_and_checking(setup: Setup, rows: Rows) -> tuple[Rows, Rows]:
     """With few rows per feature the constants overfit, and the loss must be read on other rows.
 
     With very few rows, giving some up would cost more than that.
@@ -52,7 +49,7 @@ def learning_rows_and_cost(
     learning, checking = rows.divide(len(rows) * 3 // 5, setup.rng) if is_wide else (rows, rows)
     if min(len(learning), len(checking)) < len(rows) / 5:  # a few people own nearly all the rows
         learning = checking = rows
-    return learning, Cost(setup.model, checking, measure, setup.rng)
+    return learning, checking
 
 
 def fit_to_loss(cloak: Perturbation, cost: Cost, target: float) -> GaussianChannel:

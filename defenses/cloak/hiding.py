@@ -11,32 +11,41 @@ from audit.core.space import Array
 from audit.defenses.cloak import fitting
 from audit.defenses.cloak.column_search import efficient_masks
 from audit.defenses.cloak.perturbation import Perturbation, Setup
-from audit.defenses.cloak.soft_mask import learn_soft_mask
+from audit.defenses.cloak.soft_mask import is_wide, learn_soft_mask
 from audit.defenses.cloak.sparring import SparringPartner
-from audit.learners import classical, neural
+from audit.learners import classical
 from audit.learners.problem import Problem
-from audit.learners.strongest import Learner, strongest
+from audit.learners.strongest import strongest
 from audit.models.cost import Cost
 
-THRIFTS = (0.03, 1.0)
+NARROW_THRIFTS, WIDE_THRIFTS = (0.02, 0.3), (1.0,)
 MASKS_TRIED = 2
 
 
 def fit_to_hide(
     setup: Setup, rows: Rows, hidden: Sequence[str], measure: Literal["accuracy", "auc"], target: float
 ) -> GaussianChannel:
-    """Plain Cloak is a candidate too, so that one always meets the target."""
-    learning, cost = fitting.learning_rows_and_cost(setup, rows, measure)
-    candidates = [fitting.fit_to_loss(Perturbation(setup, learning), cost, target)]
-    if setup.space.raw:
-        trials = [(keep, THRIFTS[0]) for keep in _affordable_columns(setup, rows, hidden, cost, target)]
+    """If none of them meets the target, plain Cloak stands in."""
+    learning, checking = fitting.learning_and_checking(setup, rows)
+    cost, space, candidates = Cost(setup.model, checking, measure, setup.rng), setup.space, []
+    if space.raw:
+        trials = [
+            (keep, NARROW_THRIFTS[0]) for keep in _affordable_columns(setup, rows, hidden, cost, target)
+        ]
     else:
-        trials = [(np.ones(setup.space.size, bool), thrift) for thrift in THRIFTS]
+        trials = [
+            (np.ones(space.size, bool), thrift)
+            for thrift in (WIDE_THRIFTS if is_wide(space) else NARROW_THRIFTS)
+        ]
     for keep, thrift in trials:
-        partner = SparringPartner(setup.space, learning, hidden, setup.rng)
-        mask = cost.spend(learn_soft_mask(setup, learning, keep, partner, target, thrift), target)
+        partner = SparringPartner(space, learning, hidden, setup.rng)
+        mask = cost.spend(learn_soft_mask(setup, learning, checking, keep, partner, target, thrift), target)
         if cost.of(mask) <= target:
             candidates.append(mask.channel())
+    if len(candidates) < 2:
+        return (
+            candidates[0] if candidates else fitting.fit_to_loss(Perturbation(setup, learning), cost, target)
+        )
     seed = int(setup.rng.integers(2**63))
     return min(candidates, key=lambda channel: max(_leak(channel, rows, name, seed) for name in hidden))
 
@@ -74,8 +83,4 @@ def _leak(channel: GaussianChannel, rows: Rows, attribute: str, seed: int) -> fl
         noisy=True,
         image=False,
     )
-    is_narrow = channel.keep.sum() * len(values) <= 500
-    learners: dict[str, Learner] = {"boosting": classical.boosting} if is_narrow else {"mlp": neural.mlp}
-    if problem.signal:
-        learners["summaries"] = classical.on_summaries
-    return strongest(problem, rng, learners=learners).validation_auc
+    return strongest(problem, rng, learners={"boosting": classical.boosting}).validation_auc

@@ -20,6 +20,7 @@ from audit.defenses.cloak.sparring import SparringPartner
 from audit.models.training import batches
 
 FIRST_LOG_NOISE, LOG_NOISE_RANGE = -1.0, (-7.0, 4.0)
+FIRST_PRICE = 0.5
 FAINTEST = 0.01  # a part with less of its variance left than this is suppressed
 
 
@@ -51,53 +52,73 @@ class SoftMask:
 
 
 def learn_soft_mask(
-    setup: Setup, rows: Rows, keep: Array, partner: SparringPartner, target: float, thrift: float
+    setup: Setup,
+    rows: Rows,
+    checking: Rows,
+    keep: Array,
+    partner: SparringPartner,
+    target: float,
+    thrift: float,
 ) -> SoftMask:
-    """Minimise cross-entropy + price * (what the partner learns + `thrift` * what is sent at all).
+    """Minimise cross-entropy + price * (what the partner learns + `thrift` * the information sent).
 
-    The price is steered so that the accuracy loss nears the `target`.
+    The second term covers what the partner is too weak to find. The price is steered so that the accuracy
+    loss on the `checking` rows nears the `target`.
     """
-    space, rng, steps = setup.space, setup.rng, setup.steps
+    space, rng = setup.space, setup.rng
+    steps, size = (setup.steps * 2 // 3, 64) if is_wide(space) else (setup.steps, 256)
     x, y = torch.from_numpy(rows.x).flatten(1), torch.from_numpy(rows.y)
     free, center = torch.from_numpy(space.takes_noise), torch.tensor(space.center)
-    scale = torch.tensor(space.scale) * free
-    spread = torch.maximum(x.std(dim=0) * free, 0.05 * scale)  # a rare category still gets real noise
+    # A rare category still gets real noise.
+    spread = torch.maximum(x.std(dim=0, correction=0), 0.05 * torch.tensor(space.scale)) * free
     log_noise = nn.Parameter(torch.full((space.size,), FIRST_LOG_NOISE))
-    boost, shift = nn.Parameter(torch.zeros(space.size)), nn.Parameter(torch.zeros(space.size))
-    optimizer = torch.optim.Adam([{"params": [log_noise]}, {"params": [boost, shift]}], fused=True)
-    clean, price = setup.right_without_defense(rows), 0.3
-    is_wide = space.size > 300
+    log_boost, shift = nn.Parameter(torch.zeros(space.size)), nn.Parameter(torch.zeros(space.size))
+    optimizer = torch.optim.Adam([{"params": [log_noise]}, {"params": [log_boost, shift]}], fused=True)
+    clean, price, checks = (
+        setup.right_without_defense(checking),
+        FIRST_PRICE,
+        batches(len(checking), size, rng),
+    )
 
     def parts() -> tuple[Tensor, Tensor, Tensor]:
-        return log_noise.exp() * free, 1 + boost * free, center + shift * scale
+        return log_noise.exp() * free, (log_boost * free).exp(), center + shift * spread
 
     def current() -> SoftMask:
-        noise, gain, constant = (part.detach().numpy() for part in parts())
-        return SoftMask(keep, noise, gain, constant, center.numpy(), spread.numpy())
+        noise, boost, constant = (part.detach().numpy() for part in parts())
+        return SoftMask(keep, noise, boost, constant, center.numpy(), spread.numpy())
 
-    for step, batch in enumerate(islice(batches(len(y), 64 if is_wide else 256, rng), steps)):
+    for step, batch in enumerate(islice(batches(len(y), size, rng), steps)):
         if setup.substitutes and step % STEPS_BETWEEN_LESSONS == 0:
             setup.substitutes.follow(current().channel(), STEPS_BETWEEN_LESSONS)
         if step == steps * 3 // 4:
             keep = _without_faint_parts(current(), space)
-        rate = min(1.0, 2 * (1 - step / steps))
-        optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = (
-            0.05 * rate,
-            (0.003 if is_wide else 0.02) * rate,
+        rate, checked = min(1.0, 2 * (1 - step / steps)), next(checks)
+        z = torch.from_numpy(current().release(checking.x[checked], rng))
+        price = steered(
+            price,
+            target,
+            clean[checked],
+            setup.task_loss(z, torch.from_numpy(checking.y[checked]))[1],
+            rate / 2,
         )
-        (noise, gain, constant), kept = parts(), torch.from_numpy(keep)
+
+        (noise, boost, constant), kept = parts(), torch.from_numpy(keep)
         sent = x[batch] + noise * spread * torch.from_numpy(
             rng.standard_normal((len(batch), space.size), np.float32)
         )
-        fade = kept / (1 + noise**2)
-        task, correct = setup.task_loss(constant + gain * fade * (sent - center), y[batch])
-        price = steered(price, target, clean[batch], correct, rate)
-        leak = thrift * fade.mean() - partner.confusion(sent, noise * spread, kept, batch)
+        task, _ = setup.task_loss(constant + kept * boost * (sent - center) / (1 + noise**2), y[batch])
+        information = (kept * (-2 * log_noise).exp().log1p()).mean()
+        leak = thrift * information - partner.confusion(sent, noise * spread, kept, batch)
+        optimizer.param_groups[0]["lr"], optimizer.param_groups[1]["lr"] = 0.05 * rate, 0.02 * rate
         optimizer.zero_grad()
         (task + price * leak).backward()
         optimizer.step()
         log_noise.data.clamp_(*LOG_NOISE_RANGE)
     return current()
+
+
+def is_wide(space: Space) -> bool:
+    return space.size > 300
 
 
 def _without_faint_parts(mask: SoftMask, space: Space) -> Array:

@@ -55,7 +55,7 @@ def _choice(sweep: Sweep, result: Result) -> Finding:
         f" with {sweep.best.setting}" if sweep.best.setting else ""
     )
     figures = [
-        f"{meaning.title}{' for ' + m.labels['attribute'] if 'attribute' in m.labels else ''} {figure(m, meaning.unit)}"
+        f"{m.labels.get('attribute', meaning.title)} {figure(m, meaning.unit)}"
         for m in result.select("sweep.confirmed_leakage")
     ]
     figures += [

@@ -1,0 +1,73 @@
+"""The Cloak paper's experiments. Each prints one line for each defense.
+
+AUDIT_DATA_DIR=FOLDER python benchmarks/reproductions.py EXPERIMENT [SEED ...]
+"""
+
+import os
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import audit
+
+ITE = {"metric": "mi:ite=true"}
+MNIST = {"data": "mnist.npz", "target": "above_five"}
+EXPERIMENTS = {
+    "mnist": {**MNIST, **ITE, "defense": "cloak:scheme=noise,c=0.03"},
+    "utkface": {"data": "utkface.npz", "target": "gender", "model": "lenet", **ITE}
+    | {"defense": "cloak:scheme=noise,accuracy_loss=0.02"},
+    "cifar": {"data": "cifar100.npz", "target": "superclass", **ITE}
+    | {"defense": [f"cloak:scheme=noise,accuracy_loss={loss},steps=600" for loss in (0.02, 0.08)]},
+    "shredder": {**MNIST, **ITE, "target": "digit", "references": False}
+    | {"defense": ["shredder:accuracy_loss=0.004", "cloak:scheme=noise,cut=conv3,accuracy_loss=0.004"]},
+    "schemes": {**MNIST, "references": False}
+    | {
+        "defense": [
+            *(f"cloak:c=0.03,threshold={threshold}" for threshold in (0.1, 0.5, 0.9)),
+            *(f"cloak:suppress=0.9{more}" for more in ("", ",scheme=zero", ",black_box=true")),
+            *(f"cloak:accuracy_loss={loss},black_box=true" for loss in (0.01, 0.03)),
+        ]
+    },
+    "forest": {"model": "forest", "references": False}
+    | {"defense": [f"cloak:accuracy_loss={loss}" for loss in (0.01, 0.03)]},
+    "fairness": {"private": "sex", "references": False}
+    | {"defense": ["none", *(f"cloak:suppress={share}" for share in (0.3, 0.5, 0.7, 0.85))]},
+}
+SHOWN = (
+    "utility.accuracy",
+    "utility.accuracy_loss",
+    "release.suppression",
+    "mi.ite_loss",
+    "mi.ite_control",
+    "fairness.demographic_parity_difference",
+    "fairness.equal_opportunity_difference",
+)
+
+
+def main(experiment: str, seed: int) -> None:
+    options, starts = dict(EXPERIMENTS[experiment]), []
+    if "data" in options:
+        options["data"] = Path(os.environ["AUDIT_DATA_DIR"], options["data"])
+    result = audit.run(
+        **options, seed=seed, progress=lambda title, *_: starts.append((title, time.process_time()))
+    )
+    fits = [end - start for (title, start), (_, end) in pairwise(starts) if title.startswith("Fitting")]
+    for defense, seconds in zip(result.defenses, fits, strict=True):
+        found = (
+            m for name in SHOWN for m in result.select(name, defense=defense.name, setting=defense.setting)
+        )
+        figures = ", ".join(f"{m.name.split('.')[1]} {m.value:.2%}" for m in found if m.value is not None)
+        print(
+            f"{experiment}, seed {seed}, {defense.name}:{defense.setting}: {figures}; fit in {seconds:.0f} CPU-s",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in EXPERIMENTS:
+        sys.exit(f"Name an experiment: {', '.join(EXPERIMENTS)}.")
+    if "data" in EXPERIMENTS[sys.argv[1]] and "AUDIT_DATA_DIR" not in os.environ:
+        sys.exit("Skipped: set AUDIT_DATA_DIR, as docs/benchmarks.md describes.")
+    for seed in sys.argv[2:] or ["0"]:
+        main(sys.argv[1], int(seed))
