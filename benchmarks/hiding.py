@@ -33,9 +33,7 @@ if __name__ == "__main__":
         result = audit.sweep(**SWEEPS[sys.argv[1]], references=False, seed=seed)
         for loss in result.select("utility.accuracy_loss"):
             (leak,) = result.select("attribute.auc", observes="release", adversary="retrained", **loss.labels)
-            print(
-                f"{sys.argv[1]}, seed {seed}, {loss.labels['setting']}: loss {loss.value:.2%}, AUC {leak.value:.3f}"
-            )
+            print(f"seed {seed}, {loss.labels['setting']}: loss {loss.value:.2%}, AUC {leak.value:.3f}")
         for m in result.select("sweep.leakage_difference"):
             found = m.reason or f"{m.value:+.3f} ({m.low:+.3f} to {m.high:+.3f})"
             print(f"  hiding less plain at a loss of {m.labels['accuracy_loss']}: {found}")

@@ -45,11 +45,10 @@ def release():
     space, rng = saved[0].card.space, np.random.default_rng()
     model, x = TorchModel(lenet(space, 2)), encode(BUNDLED["mnist-10k"].read(), space)[:256]
     for defense in saved:
+        setting = defense.card.plugin.setting
         steps = lambda d=defense: checked_release(d.fitted, x, rng), lambda: model.predict(x)
         own, predicting = (min(timeit.repeat(step, number=10, repeat=15)) for step in steps)
-        print(
-            f"{defense.card.plugin.setting}, {1 - defense.fitted.keep.mean():.0%} suppressed: adds {own / predicting:.0%}"
-        )
+        print(f"{setting}, {defense.fitted.keep.mean():.0%} kept: adds {own / predicting:.0%}")
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def main(experiment: str, seed: int) -> None:
         )
         figures = ", ".join(f"{m.name.split('.')[1]} {m.value:.2%}" for m in found if m.value is not None)
         print(
-            f"{experiment}, seed {seed}, {defense.name}:{defense.setting}: {figures}; fit in {seconds:.0f} CPU-s",
+            f"seed {seed}, {defense.name}:{defense.setting}: {figures}; fit in {seconds:.0f} CPU-s",
             flush=True,
         )
 

@@ -5,7 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from audit.core.randomness import standard_normal
 from audit.core.space import Array
+
+VALUES_PER_BLOCK = 65_536  # so that the steps of a release find their values in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,23 @@ class GaussianChannel:
         return replace(self, sigma=self.sigma * factor)
 
     def release(self, x: Array, rng: np.random.Generator) -> Array:
-        flat = x.reshape(len(x), len(self.keep))
-        kept = flat if self.keep.all() else flat[:, self.keep]
-        sigma, offset = self.sigma[self.keep].astype(np.float32), self.offset.astype(np.float32)
-        sent = kept.astype(np.float32)
-        if sigma.any():
-            noise = rng.standard_normal(kept.shape, dtype=np.float32)
-            noise *= sigma
-            sent += noise
-        if self.gain is not None:
-            sent *= self.gain[self.keep].astype(np.float32)
-        sent += offset[self.keep]
-        if kept is flat:
-            return sent.reshape(x.shape)
-        z = np.tile(offset, (len(x), 1))
-        z[:, self.keep] = sent
+        flat, kept = x.reshape(len(x), len(self.keep)), np.flatnonzero(self.keep)
+        sigma, offset = self.sigma[kept].astype(np.float32), self.offset.astype(np.float32)
+        z, size = np.empty(flat.shape, np.float32), max(VALUES_PER_BLOCK // len(self.keep), 1)
+        # Each feature's place among the kept ones followed by the constants. Gathering beats scattering.
+        places, is_whole = np.argsort(np.argsort(~self.keep, kind="stable")), self.keep.all()
+        staged = np.tile(np.append(offset[kept], offset[~self.keep]), (min(size, len(x)), 1))
+        for rows in (slice(start, start + size) for start in range(0, len(x), size)):
+            sent = flat[rows] if is_whole else flat[rows].take(kept, axis=1)
+            if sigma.any():
+                noise = standard_normal(sent.shape, rng)
+                noise *= sigma
+                sent = np.add(noise, sent, out=noise)
+            if self.gain is not None:
+                sent = sent * self.gain[kept].astype(np.float32)
+            np.add(sent, offset[kept], out=z[rows] if is_whole else staged[: len(sent), : len(kept)])
+            if not is_whole:
+                staged[: len(sent)].take(places, axis=1, out=z[rows], mode="clip")
         return z.reshape(x.shape)
 
     def state(self) -> dict[str, Array]:

@@ -25,7 +25,7 @@ MASKS_TRIED = 2
 def fit_to_hide(
     setup: Setup, rows: Rows, hidden: Sequence[str], measure: Literal["accuracy", "auc"], target: float
 ) -> GaussianChannel:
-    """If none of them meets the target, plain Cloak stands in."""
+    """Plain Cloak is a candidate too. On wide data it is fitted only if the soft mask misses the target."""
     learning, checking = fitting.learning_and_checking(setup, rows)
     cost, space, candidates = Cost(setup.model, checking, measure, setup.rng), setup.space, []
     if space.raw:
@@ -42,11 +42,10 @@ def fit_to_hide(
         mask = cost.spend(learn_soft_mask(setup, learning, checking, keep, partner, target, thrift), target)
         if cost.of(mask) <= target:
             candidates.append(mask.channel())
-    if len(candidates) < 2:
-        return (
-            candidates[0] if candidates else fitting.fit_to_loss(Perturbation(setup, learning), cost, target)
-        )
+    if candidates and is_wide(space):
+        return candidates[0]
     seed = int(setup.rng.integers(2**63))
+    candidates.append(fitting.fit_to_loss(Perturbation(setup, learning), cost, target))
     return min(candidates, key=lambda channel: max(_leak(channel, rows, name, seed) for name in hidden))
 
 

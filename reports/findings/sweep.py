@@ -55,7 +55,8 @@ def _choice(sweep: Sweep, result: Result) -> Finding:
         f" with {sweep.best.setting}" if sweep.best.setting else ""
     )
     figures = [
-        f"{m.labels.get('attribute', meaning.title)} {figure(m, meaning.unit)}"
+        f"{meaning.title} {figure(m, meaning.unit)}"
+        + (f" for {m.labels['attribute']}" if "attribute" in m.labels else "")
         for m in result.select("sweep.confirmed_leakage")
     ]
     figures += [

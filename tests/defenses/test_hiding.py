@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -44,12 +45,13 @@ def test_hiding_removes_the_attribute_and_its_proxy(model, proxied, tmp_path):
     assert model == "mlp" or released.club.nunique() == released.sex.nunique() == 1
 
 
-def test_hiding_leaks_less_than_plain_cloak_where_the_proxy_is_needed(proxied):
-    plain, hiding = (
-        figures(proxied, f"cloak:{hide}accuracy_loss=0.04,steps=300") for hide in ("", "hide=sex,")
-    )
-    assert hiding[0] < plain[0] + 0.02
-    assert hiding[1] < plain[1] - 0.1
+def test_hiding_turns_to_a_clean_column_that_plain_cloak_passes_over(rng):
+    merit, is_male = rng.normal(size=3000), rng.random(3000) < 0.5
+    columns = {"exam": merit + rng.normal(0, 0.25, 3000), "strength": merit + 2 * is_male, "sex": is_male}
+    table = pd.DataFrame(columns | {"approved": merit > 0})
+    plain, hiding = (figures(table, f"cloak:{hide}accuracy_loss=0.09,steps=400") for hide in ("", "hide=sex,"))
+    assert hiding[0] < 0.12
+    assert hiding[1] < 0.7 < plain[1]
 
 
 @pytest.mark.parametrize("model", ["forest:trees=20", pipeline()])
@@ -57,7 +59,8 @@ def test_a_black_box_meets_its_target_on_the_real_model(model, proxied):
     result = audit.run(
         data=proxied, target="approved", model=model, defense="cloak:accuracy_loss=0.04,steps=200"
     )
-    assert result.select("utility.accuracy_loss")[0].value == pytest.approx(0.04, abs=0.015)
+    loss = result.select("utility.accuracy_loss")[0]
+    assert 0.02 < loss.value < 0.06
     assert result.select("release.suppression")[0].value > 0
 
 

@@ -46,7 +46,7 @@ def test_protect_writes_the_release_only_with_fresh_noise(folder, loans, tmp_pat
 
 
 def test_protect_warns_of_categories_that_it_does_not_know(folder, loans):
-    with pytest.warns(UserWarning, match="'job' has a value that the training rows lack"):
+    with pytest.warns(UserWarning, match="'job' has a value that the model does not know"):
         audit.protect(folder, loans.replace("pilot", "aviator"))
 
 

@@ -107,7 +107,6 @@ def test_logits_are_read_where_there_are_any_and_a_forest_is_floored_at_its_reso
         (LinearRegression(), {}, "no classifier"),
         (LogisticRegression().fit([[0], [1]], [0, 1]), {}, r"classes \(0, 1\) are not those"),
         (LogisticRegression().fit([[0], [1]], ["no", "yes"]), {}, "does not take this data"),
-        ("forest", {"defense": "cloak"}, "needs gradients"),
     ],
 )
 def test_an_estimator_that_does_not_fit_is_refused(loans, model, options, message):
