@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from audit.engine.api import run as run
     from audit.engine.between_columns import mi as mi
     from audit.engine.calculator import epsilon as epsilon
+    from audit.engine.config import read_config as read_config
     from audit.engine.predict import predict as predict
     from audit.engine.protect import protect as protect
+    from audit.engine.saved_predictions import fairness as fairness
     from audit.engine.saved_scores import membership as membership
     from audit.engine.sweep.api import sweep as sweep
     from audit.reports.page import report as report
@@ -40,10 +42,12 @@ _HOMES = {
     "Result": "core.result",
     "TrainingDefense": "core.training",
     "epsilon": "engine.calculator",
+    "fairness": "engine.saved_predictions",
     "membership": "engine.saved_scores",
     "mi": "engine.between_columns",
     "predict": "engine.predict",
     "protect": "engine.protect",
+    "read_config": "engine.config",
     "report": "reports.page",
     "run": "engine.api",
     "sweep": "engine.sweep.api",

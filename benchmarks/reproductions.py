@@ -13,15 +13,24 @@ import audit
 
 ITE = {"metric": "mi:ite=true"}
 MNIST = {"data": "mnist.npz", "target": "above_five"}
+
+
+def both(loss: float, steps: int = 1200) -> list[str]:
+    return [f"cloak:scheme=noise,accuracy_loss={loss},steps={steps}", f"gaussian:accuracy_loss={loss}"]
+
+
 EXPERIMENTS = {
-    "mnist": {**MNIST, **ITE, "defense": "cloak:scheme=noise,c=0.03"},
-    "utkface": {"data": "utkface.npz", "target": "gender", "model": "lenet", **ITE}
-    | {"defense": "cloak:scheme=noise,accuracy_loss=0.02"},
-    "cifar": {"data": "cifar100.npz", "target": "superclass", **ITE}
-    | {"defense": [f"cloak:scheme=noise,accuracy_loss={loss},steps=600" for loss in (0.02, 0.08)]},
-    "shredder": {**MNIST, **ITE, "target": "digit", "references": False}
+    "mnist": {**MNIST, **ITE, "defense": ["cloak:scheme=noise,c=0.03", "gaussian:accuracy_loss=0.005"]},
+    "utkface": {"data": "utkface.npz", "target": "gender", "model": "lenet", **ITE, "defense": both(0.02)},
+    "cifar": {
+        "data": "cifar100.npz",
+        "target": "superclass",
+        **ITE,
+        "defense": both(0.02, 600) + both(0.08, 600),
+    },
+    "shredder": {**MNIST, **ITE, "target": "digit"}
     | {"defense": ["shredder:accuracy_loss=0.004", "cloak:scheme=noise,cut=conv3,accuracy_loss=0.004"]},
-    "schemes": {**MNIST, "references": False}
+    "schemes": {**MNIST}
     | {
         "defense": [
             *(f"cloak:c=0.03,threshold={threshold}" for threshold in (0.1, 0.5, 0.9)),
@@ -29,9 +38,8 @@ EXPERIMENTS = {
             *(f"cloak:accuracy_loss={loss},black_box=true" for loss in (0.01, 0.03)),
         ]
     },
-    "forest": {"model": "forest", "references": False}
-    | {"defense": [f"cloak:accuracy_loss={loss}" for loss in (0.01, 0.03)]},
-    "fairness": {"private": "sex", "references": False}
+    "forest": {"model": "forest"} | {"defense": [f"cloak:accuracy_loss={loss}" for loss in (0.01, 0.03)]},
+    "fairness": {"private": "sex"}
     | {"defense": ["none", *(f"cloak:suppress={share}" for share in (0.3, 0.5, 0.7, 0.85))]},
 }
 SHOWN = (
@@ -50,7 +58,10 @@ def main(experiment: str, seed: int) -> None:
     if "data" in options:
         options["data"] = Path(os.environ["AUDIT_DATA_DIR"], options["data"])
     result = audit.run(
-        **options, seed=seed, progress=lambda title, *_: starts.append((title, time.process_time()))
+        **options,
+        references=False,
+        seed=seed,
+        progress=lambda title, *_: starts.append((title, time.process_time())),
     )
     fits = [end - start for (title, start), (_, end) in pairwise(starts) if title.startswith("Fitting")]
     for defense, seconds in zip(result.defenses, fits, strict=True):

@@ -1,5 +1,6 @@
 """Shredder-style noise, after Mireshghallah et al. (ASPLOS 2020) as the Cloak paper describes it."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Self
@@ -15,6 +16,7 @@ from audit.models.cost import Cost
 
 USUAL_SCALE = 0.7
 ROWS_PER_TENSOR = 32
+MOST_FILTER_VALUES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,35 @@ class NoiseCollection:
         laplace = rng.standard_exponential(shape, np.float32) - rng.standard_exponential(shape, np.float32)
         ordered = np.take_along_axis(np.sort(laplace, axis=1), self.ranks[picked], axis=1)
         return x + (self.location[picked, None] + self.scale[picked, None] * ordered).reshape(x.shape)
+
+    def denoiser(self, x: Array, rng: np.random.Generator) -> Callable[[Array], Array]:
+        """What an attacker who knows the collection does: recognise the tensor, and filter its noise out."""
+        flat, size = x.reshape(len(x), -1), self.ranks.shape[1]
+        ordered = np.sort(rng.laplace(size=(min(2000, 20_000_000 // size), size)), axis=1)
+        expected = (
+            flat.mean(axis=0)
+            + self.location[:, None]
+            + self.scale[:, None] * ordered.mean(axis=0)[self.ranks]
+        )
+        filters = []
+        if len(self.ranks) * size**2 <= MOST_FILTER_VALUES:
+            signal, spread = np.atleast_2d(np.cov(flat.T)), np.atleast_2d(np.cov(ordered.T))
+            signal += np.eye(size) * (1e-6 * signal.trace() / size + 1e-12)
+            noises = (
+                scale**2 * spread[np.ix_(ranks, ranks)]
+                for scale, ranks in zip(self.scale, self.ranks, strict=True)
+            )
+            filters = [np.linalg.solve(signal + noise, signal) for noise in noises]
+
+        def denoise(z: Array) -> Array:
+            left = z.reshape(len(z), -1)
+            picked = (left @ expected.T - (expected**2).sum(axis=1) / 2).argmax(axis=1)
+            left = left - expected[picked]
+            for tensor, wiener in enumerate(filters):
+                left[picked == tensor] = left[picked == tensor] @ wiener
+            return left.astype(np.float32).reshape(z.shape)
+
+        return denoise
 
     def state(self) -> dict[str, Array]:
         return asdict(self)

@@ -9,7 +9,7 @@ from pydantic import Field
 from audit.accounting import statement
 from audit.core.measurement import Estimate, Measurement
 from audit.core.plugins import Context, DefendedSystem, Metric
-from audit.core.rows import Rows
+from audit.core.rows import Dataset
 from audit.core.space import Array
 from audit.core.training import Training
 from audit.stats.intervals import proportion
@@ -39,7 +39,9 @@ class Epsilon(Metric):
             context.warn(looser)
         if training.ledger:
             context.note({"kind": "ledger", **training.ledger.model_dump()})
-        if epochs := [_point(epoch, output, rows) for epoch, output in training.predict_by_epoch(rows.x)]:
+        if epochs := [
+            _point(epoch, output, context.data) for epoch, output in training.predict_by_epoch(rows.x)
+        ]:
             context.note({"kind": "epochs", "points": epochs})
         if (epsilon := proven[0].value) is not None:
             fprs = np.geomspace(1e-5, 1, 60).round(8).tolist()
@@ -54,8 +56,8 @@ class Epsilon(Metric):
             context.note({"kind": "budgets", "points": _by_epsilon(training, context)})
 
 
-def _point(place: float, output: Array, rows: Rows) -> dict[str, Any]:
-    accuracy = proportion(output.argmax(axis=1) == rows.y, rows.unit).estimate()
+def _point(place: float, output: Array, data: Dataset) -> dict[str, Any]:
+    accuracy = proportion(data.decide(output) == data.evaluation.y, data.evaluation.unit).estimate()
     return {"at": place, "value": accuracy.value, "low": accuracy.low, "high": accuracy.high}
 
 
@@ -65,4 +67,4 @@ def _by_epsilon(training: Training, context: Context) -> list[dict[str, Any]]:
     for epsilon in (float(f"{own * factor:.3g}") for factor in OTHER_BUDGETS):
         if 0.01 <= epsilon <= 30:
             models[epsilon] = training.again(data.training, context.rng("epsilon", str(epsilon)), epsilon)
-    return [_point(e, models[e].predict(data.evaluation.x), data.evaluation) for e in sorted(models)]
+    return [_point(e, models[e].predict(data.evaluation.x), data) for e in sorted(models)]

@@ -57,7 +57,7 @@ def _bound(system: DefendedSystem, context: Context) -> Estimate:
 
 def _decisions(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
     rows, rng = context.data.evaluation, context.rng("mi")
-    decision = system.predict(rows.x, rng).argmax(axis=1) if rows.private else rows.y
+    decision = context.data.decide(system.predict(rows.x, rng)) if rows.private else rows.y
     for attribute, codes in rows.private.items():
         known = codes != UNKNOWN
         for seen, labels in (

@@ -51,8 +51,8 @@ class Utility(Metric):
         if training and training.noiseless:
             clean, unchanged = training.noiseless.predict(rows.x), False
 
-        hits = np.mean([output.argmax(axis=1) == rows.y for output in outputs], axis=0)
-        lost = (clean.argmax(axis=1) == rows.y) - hits
+        hits = np.mean([context.data.decide(output) == rows.y for output in outputs], axis=0)
+        lost = (context.data.decide(clean) == rows.y) - hits
         loss = difference(float(lost.mean()), mean_influence(lost), rows.unit)
         task_auc, auc_loss = _auc_and_loss(clean, outputs, rows)
         if not system.gives_scores:

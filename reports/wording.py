@@ -64,6 +64,8 @@ def figure(estimate: Estimate, unit: str) -> str:
 
 def title(defense: AuditedDefense, result: Result) -> str:
     """A defense's name, with its setting where the name alone would be ambiguous."""
+    if not result.model:
+        return "As saved"
     name, notes = NAMES.get(defense.name, defense.name), []
     is_twin = defense.trains and defense.role == "reference"
     namesakes = [

@@ -14,6 +14,7 @@ from audit.learners.problem import Problem
 FEWEST_ROWS_TO_LEARN = 5
 FEWEST_VALIDATION_ROWS = 200
 MOST_VALIDATION_ROWS = 4000
+MOST_LEARNING_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,11 @@ def adversary_rows(context: Context) -> tuple[Rows, Rows]:
     data = context.data
     count = int(np.clip(len(data.tuning) // 2, FEWEST_VALIDATION_ROWS, MOST_VALIDATION_ROWS))
     validation, spare = data.tuning.divide(count, context.rng("attribute", "validation"))
-    return data.training + spare, validation
+    rows = data.training + spare
+    if len(rows) > MOST_LEARNING_ROWS:
+        rows = rows.divide(MOST_LEARNING_ROWS, context.rng("attribute", "sample"))[0]
+        context.warn(f"The attribute attackers learned from a seeded sample of {len(rows):,} rows.")
+    return rows, validation
 
 
 def set_up(attribute: str, context: Context) -> Game | str:

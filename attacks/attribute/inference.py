@@ -33,8 +33,10 @@ def infer(attribute: str, system: DefendedSystem, repeats: int, context: Context
         return
     rng, evaluation = context.rng("attribute", attribute), game.evaluation
 
+    view = system.attackers_view(context.data.tuning.x, context.rng("attribute", "view"))
+
     def release(side: Side) -> Array:
-        return summary_of_releases(system, side.x, repeats if noisy else 1, rng)
+        return summary_of_releases(system, view, side.x, repeats if noisy else 1, rng)
 
     def output_of(side: Side) -> Array:
         return _centred(system.predict(side.x, rng))

@@ -1,5 +1,7 @@
 """What an attacker makes of several releases of one input."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from audit.core.plugins import DefendedSystem
@@ -8,18 +10,22 @@ from audit.core.space import Array
 VALUES_AT_ONCE = 10_000_000
 
 
-def summary_of_releases(system: DefendedSystem, x: Array, repeats: int, rng: np.random.Generator) -> Array:
+def summary_of_releases(
+    system: DefendedSystem, view: Callable[[Array], Array], x: Array, repeats: int, rng: np.random.Generator
+) -> Array:
     """Their mean, which holds all that Gaussian noise leaves, and which one draw can stand in for.
 
     For other noise the median, least, greatest and spread follow it, along the first axis of a row.
     """
     if repeats == 1:
-        return system.release(x, rng)
+        return view(system.release(x, rng))
     if system.gaussian_channel is not None:
         return system.gaussian_channel.scaled(repeats**-0.5).release(x, rng)
     summaries = []
     for block in np.array_split(x, min(x.size * repeats // VALUES_AT_ONCE + 1, len(x))):
-        z = system.release(np.repeat(block, repeats, axis=0), rng).reshape(len(block), repeats, *x.shape[1:])
+        z = view(system.release(np.repeat(block, repeats, axis=0), rng)).reshape(
+            len(block), repeats, -1, *x.shape[2:]
+        )
         summaries.append(
             np.concatenate([f(z, axis=1) for f in (np.mean, np.median, np.min, np.max, np.std)], axis=1)
         )

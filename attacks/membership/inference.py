@@ -79,7 +79,7 @@ def infer(
 def _shadows(
     system: DefendedSystem, candidates: Candidates, count: int, context: Context, rng: np.random.Generator
 ) -> Shadows | None:
-    why = "none was asked for" if system.retrain else "this model cannot be retrained"
+    why = "none was asked for" if system.retrain else "this model cannot be retrained without --trainer"
     if count and system.retrain:
         try:
             return train_shadows(system.retrain, candidates, count, rng)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import nn
 
 from audit.core.space import Array
@@ -16,7 +17,7 @@ from audit.models.training import batches, seeded
 Decoder = Callable[[Array], Array]
 """From flat observations to flat inputs."""
 
-MOST_FEATURES_FOR_RIDGE = 4096
+MOST_FEATURES_FOR_RIDGE = 3072
 ROUNDS, STEPS_PER_ROUND, PATIENCE = 30, 80, 3
 SMALLEST_GAIN = 0.01
 
@@ -62,9 +63,12 @@ def _by_feature(
 
 
 def _ridge(before: Decoder, pairs: Pairs, seen: Array, scaler: Scaler, rng: np.random.Generator) -> Decoder:
-    if len(scaler.varying) > MOST_FEATURES_FOR_RIDGE:
-        return before
-    x = scaler(seen)
+    width = len(scaler.varying)
+    sketch = sparse.eye_array(width, dtype=np.float32, format="csr")
+    if width > MOST_FEATURES_FOR_RIDGE:  # random sums of the features keep what is linear in few dimensions
+        places = np.arange(width), rng.permutation(width) % MOST_FEATURES_FOR_RIDGE
+        sketch = sparse.csr_array((rng.choice([-1, 1], width).astype(np.float32), places))
+    x = scaler(seen) @ sketch
     values, vectors = np.linalg.eigh((x.T @ x).astype(np.float64))
     moments = vectors.T @ (x.T @ (pairs.inputs - before(seen)))
 
@@ -72,7 +76,7 @@ def _ridge(before: Decoder, pairs: Pairs, seen: Array, scaler: Scaler, rng: np.r
         weights = (vectors / (values.clip(0) + penalty * len(x))).astype(np.float32) @ moments.astype(
             np.float32
         )
-        return lambda z: before(z) + scaler(z) @ weights
+        return lambda z: before(z) + (scaler(z) @ sketch if width > len(weights) else scaler(z)) @ weights
 
     return min(map(with_penalty, (1e-5, 1e-3, 0.03, 1)), key=pairs.error)
 

@@ -37,8 +37,10 @@ def infer(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
     def target(x: Array) -> Array:
         return x.reshape(len(x), -1) / scale
 
+    view = system.attackers_view(data.tuning.x, context.rng("reconstruction", "view"))
+
     def observe(x: Array) -> Array:
-        z = system.predict(x, rng).astype(np.float32) if system.training else system.release(x, rng)
+        z = system.predict(x, rng).astype(np.float32) if system.training else view(system.release(x, rng))
         return z.reshape(len(x), -1)
 
     inputs, checked = target(known.x), target(context.inputs.tuning.x[checking])
@@ -58,7 +60,7 @@ def infer(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         return
 
     decoder = train_decoder(pairs, rng)
-    context.illustrate(lambda z: (decoder(z.reshape(len(z), -1)) * scale).reshape(-1, *space.shape))
+    context.illustrate(lambda z: (decoder(view(z).reshape(len(z), -1)) * scale).reshape(-1, *space.shape))
     guess = decoder(seen).clip(0, 1) if space.kind == "image" else decoder(seen)
     yield recovered(guess).named("reconstruction.recovered", **observes)
     yield mean(((guess - truth) ** 2).mean(axis=1), unit).named("reconstruction.error", **observes)

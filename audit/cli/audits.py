@@ -1,5 +1,6 @@
 """The commands that audit a model: `run` and `sweep`."""
 
+import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 from typer import Option
 
 from audit.cli import options as o
-from audit.core.errors import ExitCode, InputError
+from audit.core.errors import ExitCode
 
 SWEEP_EXITS = {
     "none qualifies": ExitCode.RULE_FAILED,
@@ -17,17 +18,34 @@ SWEEP_EXITS = {
 
 
 def run(
+    context: typer.Context,
+    config: o.Config = None,
     *,
     data: o.Data = "adult",
     holdout: o.Holdout = None,
     split_column: o.SplitColumn = None,
+    unseen: o.Unseen = False,
+    columns: o.Columns = None,
+    labels: o.Labels = None,
+    image_size: o.ImageSize = None,
+    max_rows: o.MaxRows = None,
     target: o.Target = None,
     positive: o.Positive = None,
+    threshold: o.Threshold = None,
+    score_of: o.ScoreOf = None,
     private: o.Private = None,
     bands: o.Bands = None,
+    attributes: o.Attributes = None,
+    id: o.Id = None,
     ignore: o.Ignore = None,
     unit: o.Unit = None,
     model: o.Model = None,
+    weights: o.Weights = None,
+    trust_model: o.TrustModel = False,
+    outputs: o.Outputs = None,
+    classes: o.Classes = None,
+    normalize: o.Normalize = None,
+    trainer: o.Trainer = None,
     defense: o.Defenses = None,
     attack: o.Attacks = None,
     metric: o.Metrics = None,
@@ -45,25 +63,6 @@ def run(
 
 def sweep(
     *,
-    data: o.Data = "adult",
-    holdout: o.Holdout = None,
-    split_column: o.SplitColumn = None,
-    target: o.Target = None,
-    positive: o.Positive = None,
-    private: o.Private = None,
-    bands: o.Bands = None,
-    ignore: o.Ignore = None,
-    unit: o.Unit = None,
-    model: o.Model = None,
-    defense: Annotated[
-        o.Names,
-        Option(
-            metavar="PLUGIN",
-            help="Such as cloak, or cloak:suppress=0.5+0.8+0.9 for your own values. Repeatable.",
-        ),
-    ] = None,
-    attack: o.Attacks = None,
-    metric: o.Metrics = None,
     max_leakage: Annotated[
         float | None, Option(metavar="AUC", help="Name the most accurate setting that leaks no more.")
     ] = None,
@@ -74,40 +73,46 @@ def sweep(
         list[float] | None,
         Option(metavar="FRACTION", help="Compare the defenses at this accuracy loss. Repeatable."),
     ] = None,
-    no_references: o.NoReferences = False,
-    min_group_size: o.MinGroupSize = 10,
-    seed: o.Seed = None,
-    out: o.Out = Path("audit-out"),
-    save_defenses: Annotated[
-        bool,
-        Option(
-            "--save-defenses", help="Also write the best setting, or without a limit each, to OUT/defenses."
-        ),
-    ] = False,
+    **options: Any,
 ) -> None:
-    """Audit each defense at several strengths, and draw leakage against accuracy."""
-    _audit("sweep", locals())
+    """Audit each defense at several strengths, and draw leakage against accuracy.
+
+    For values of your own, give a list: --defense cloak:suppress=0.5+0.8+0.9
+    """
+    _audit(
+        "sweep",
+        options | {"max_leakage": max_leakage, "max_accuracy_loss": max_accuracy_loss, "at_loss": at_loss},
+    )
+
+
+# Typer reads a command's options from its signature, and those of `sweep` are those of `run` and its own.
+sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [
+        parameter
+        for command in (run, sweep)
+        for name, parameter in inspect.signature(command).parameters.items()
+        if name not in ("examples", "per_record", "options")
+    ]
+)
 
 
 def _audit(command: str, given: dict[str, Any]) -> None:
     import audit
     from audit.cli import console
 
-    given |= {"references": not given.pop("no_references"), "bands": _bands(given["bands"] or [])}
-    with console.progress_bar() as progress:
+    context, config = given.pop("context"), given.pop("config")
+    typed = {name for name in given if context.get_parameter_source(name).name == "COMMANDLINE"}
+    typed |= {"references"} if "no_references" in typed else set()
+    given["references"], given["bands"] = not given.pop("no_references"), o.bands_of(given["bands"])
+    if config is not None:
+        given |= {name: value for name, value in audit.read_config(config).items() if name not in typed}
+    with console.progress_bar() as progress, console.plain_warnings():
         result = getattr(audit, command)(**given, progress=progress)
     console.show_result(
-        result, given["out"], saved=given["save_defenses"], per_record=given.get("per_record", False)
+        result, Path(given["out"]), saved=given["save_defenses"], per_record=given.get("per_record", False)
     )
     # A proof that an audit refutes is a finding about the defense, and no fault of the audit.
     if any(m.status == "invalid" and m.name != "epsilon.proven" for m in result.measurements):
         raise typer.Exit(ExitCode.BROKEN)
     if result.sweep and result.sweep.outcome in SWEEP_EXITS:
         raise typer.Exit(SWEEP_EXITS[result.sweep.outcome])
-
-
-def _bands(given: list[str]) -> dict[str, str]:
-    bands = {column: edges for column, _, edges in (item.rpartition("=") for item in given)}
-    if "" in bands or len(bands) < len(given):
-        raise InputError("Give --bands once for each attribute, as COLUMN=EDGE+EDGE: --bands age=25+62.")
-    return bands

@@ -3,14 +3,16 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from audit.cli import audits
+from audit.cli import options as o
 from audit.cli.exits import exit_codes
-from audit.cli.options import MinGroupSize, Names, OptionalOut, Out
+
+OPEN_ENDED = {"mi": ("--x", "--z"), "fairness": ("--private",)}
 
 app = typer.Typer(
     help="Measure what a model still leaks, and to whom it is unfair, once a defense is on.",
@@ -45,15 +47,19 @@ app.command()(audits.sweep)
 @app.command()
 def protect(
     defense_dir: Annotated[Path, Argument(help="A folder written by `audit run --save-defenses`.")],
-    rows: Annotated[Path, Argument(metavar="INPUT", help="A .csv or .npz file with the defense's inputs.")],
+    rows: Annotated[
+        Path,
+        Argument(metavar="INPUT", help="A table, an .npz or a folder of images with the defense's inputs."),
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the release: a .csv or an .npz.")],
+    columns: o.Columns = None,
 ) -> None:
     """Apply a saved defense to new rows, with fresh noise."""
     from audit.cli import console
     from audit.engine.protect import protect as protect_rows
 
     with console.plain_warnings():
-        released = protect_rows(defense_dir, rows, out=out)
+        released = protect_rows(defense_dir, rows, columns=columns or (), out=out)
     console.say(f"Wrote the release of {len(released):,} rows to {out}")
 
 
@@ -62,15 +68,19 @@ def predict(
     model_dir: Annotated[
         Path, Argument(help="A training defense's folder, from `audit run --save-defenses`.")
     ],
-    rows: Annotated[Path, Argument(metavar="INPUT", help="A .csv or .npz file with the model's inputs.")],
+    rows: Annotated[
+        Path,
+        Argument(metavar="INPUT", help="A table, an .npz or a folder of images with the model's inputs."),
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="The .csv to write decisions and probabilities to.")],
+    columns: o.Columns = None,
 ) -> None:
     """Run a training defense's saved model on new rows."""
     from audit.cli import console
     from audit.engine.predict import predict as predict_rows
 
     with console.plain_warnings():
-        table = predict_rows(model_dir, rows, out=out)
+        table = predict_rows(model_dir, rows, columns=columns or (), out=out)
     console.say(f"Wrote the predictions for {len(table):,} rows to {out}")
 
 
@@ -89,7 +99,7 @@ def epsilon(
     ] = 1.0,
     steps: Annotated[int, Option(metavar="T", help="The number of noisy releases.")] = 1,
     delta: Annotated[float, Option(metavar="D", help="Such as 1e-5.")],
-    out: OptionalOut = None,
+    out: o.OptionalOut = None,
 ) -> None:
     """Give the epsilon of Gaussian noise by every accountant, or the noise that an epsilon needs."""
     from audit.cli import console
@@ -101,24 +111,53 @@ def epsilon(
 
 @app.command()
 def membership(
-    file: Annotated[str, Argument(help="A .csv with one row for each record.")],
+    data: Annotated[str, Argument(metavar="FILE", help="A table with one row for each record.")],
     *,
     member: Annotated[str, Option(metavar="COLUMN", help="1 for a training row, 0 for any other.")],
     score: Annotated[str, Option(metavar="COLUMN", help="Higher means more likely a member.")],
     private: Annotated[
-        Names, Option(metavar="COLUMN", help="Also give the risk by its groups. Repeatable.")
+        o.Names, Option(metavar="COLUMN", help="Also give the risk by its groups. Repeatable.")
     ] = None,
-    min_group_size: MinGroupSize = 10,
-    out: Out = Path("audit-out"),
+    bands: o.Bands = None,
+    attributes: o.Attributes = None,
+    id: o.Id = None,
+    columns: o.Columns = None,
+    min_group_size: o.MinGroupSize = 10,
+    out: o.Out = Path("audit-out"),
 ) -> None:
     """Evaluate membership scores that another attack saved."""
-    from audit.cli import console
-    from audit.engine.saved_scores import membership as evaluate
+    _evaluate("membership", locals())
 
-    result = evaluate(
-        file, member=member, score=score, private=private or (), min_group_size=min_group_size, out=out
+
+@app.command()
+def fairness(
+    data: Annotated[str, Argument(metavar="FILE", help="A table with one row for each decision.")],
+    *,
+    target: Annotated[str, Option(metavar="COLUMN", help="The true outcome.")],
+    prediction: Annotated[str, Option(metavar="COLUMN", help="The decision, or with --threshold a score.")],
+    private: Annotated[list[str], Option(metavar="COLUMN...", help="The attributes to compare groups by.")],
+    positive: o.Positive = None,
+    threshold: o.Threshold = None,
+    score_of: o.ScoreOf = None,
+    bands: o.Bands = None,
+    unit: o.Unit = None,
+    attributes: o.Attributes = None,
+    id: o.Id = None,
+    columns: o.Columns = None,
+    min_group_size: o.MinGroupSize = 10,
+    out: o.Out = Path("audit-out"),
+) -> None:
+    """Compare saved decisions or scores between groups."""
+    _evaluate("fairness", locals())
+
+
+def _evaluate(command: str, given: dict[str, Any]) -> None:
+    import audit
+    from audit.cli import console
+
+    console.show_result(
+        getattr(audit, command)(**given | {"bands": o.bands_of(given["bands"])}), given["out"]
     )
-    console.show_result(result, out)
 
 
 @app.command()
@@ -131,21 +170,24 @@ def mi(
         float | None,
         Option(metavar="S", help="If z is x plus Gaussian noise of this deviation: adds an upper bound."),
     ] = None,
-    out: OptionalOut = None,
+    columns: o.Columns = None,
+    out: o.OptionalOut = None,
 ) -> None:
     """Estimate the mutual information between two sets of columns."""
     from audit.cli import console
     from audit.engine.between_columns import mi as estimate
 
-    console.show_result(estimate(file, x=x, z=z, noise=noise, out=out), out)
+    console.show_result(estimate(file, x=x, z=z, noise=noise, columns=columns or (), out=out), out)
 
 
 def _one_flag_per_column(words: list[str]) -> list[str]:
     """`mi FILE --x a b` is `--x a --x b`. Typer has no option with an open number of values."""
+    if len(words) < 2 or words[1].startswith("--"):  # the file comes later, and could be taken for a column
+        return words
     spelt: list[str] = []
     for word in words:
-        continues = words[0] == "mi" and spelt[-2:-1] in (["--x"], ["--z"]) and not word.startswith("--")
-        spelt += [spelt[-2], word] if continues and not words[1].startswith("--") else [word]
+        continues = len(spelt) > 2 and spelt[-2] in OPEN_ENDED.get(words[0], ()) and not word.startswith("--")
+        spelt += [spelt[-2], word] if continues else [word]
     return spelt
 
 

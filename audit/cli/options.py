@@ -3,12 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
+
+from audit.core.errors import InputError
 
 Names = list[str] | None
 
 Data = Annotated[
-    str, Option(metavar="NAME|FILE", help="adult, breast-cancer, mnist-10k, or a .csv or .npz file.")
+    str,
+    Option(
+        metavar="NAME|PATH", help="adult, breast-cancer, mnist-10k, mnist, a file, or a folder of images."
+    ),
 ]
 Holdout = Annotated[
     str | None, Option(metavar="FILE", help="Rows for tuning and evaluation; all of --data then trains.")
@@ -31,7 +36,10 @@ Unit = Annotated[
     str | None, Option(metavar="COLUMN", help="Identifies a person or recording with several rows.")
 ]
 Model = Annotated[
-    str | None, Option(metavar="RECIPE", help="mlp, lenet, cnn, forest, linear or bcd. Default: by the data.")
+    str | None,
+    Option(
+        metavar="RECIPE|FILE", help="mlp, lenet, cnn, forest, linear, bcd, a model's file, or FILE.py:NAME."
+    ),
 ]
 Defenses = Annotated[
     Names,
@@ -70,3 +78,48 @@ Examples = Annotated[
 PerRecord = Annotated[
     bool, Option("--per-record", help="Write each row's membership risk to OUT/per-record.csv.")
 ]
+Config = Annotated[
+    Path | None, Argument(metavar="[CONFIG]", help="A TOML file of these options. Flags override it.")
+]
+Unseen = Annotated[bool, Option("--unseen", help="The model trained on none of these rows.")]
+Columns = Annotated[Names, Option(metavar="A+B+C", help="The columns' names, for a file without a header.")]
+Labels = Annotated[
+    str | None, Option(metavar="FILE", help="A table that names and labels a folder's images.")
+]
+ImageSize = Annotated[str | None, Option(metavar="N|HxW", help="Resizes images. Default: 32 for a recipe.")]
+MaxRows = Annotated[
+    int | None, Option(metavar="N", help="Audits a seeded sample of the data, and of the holdout.")
+]
+Threshold = Annotated[
+    float | None, Option(metavar="SCORE", help="The decision is --score-of from this score on.")
+]
+ScoreOf = Annotated[
+    str | None, Option(metavar="CLASS", help="Whose score the threshold is for. Default: --positive.")
+]
+Attributes = Annotated[
+    str | None, Option(metavar="FILE", help="A separate table with the private attributes.")
+]
+Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="Matches the rows of --attributes.")]
+Weights = Annotated[
+    Path | None, Option(metavar="FILE", help="safetensors or a state dict, for --model FILE.py:NAME.")
+]
+TrustModel = Annotated[
+    bool, Option("--trust-model", help="Open a model file that can run code, such as a pickle.")
+]
+Outputs = Annotated[
+    str | None, Option(metavar="KIND", help="logits, probabilities or labels. Default: told apart.")
+]
+Classes = Annotated[
+    Names, Option(metavar="A+B", help="The target's values in the model's order. Default: sorted.")
+]
+Normalize = Annotated[
+    str | None, Option(metavar="MEANS+DEVIATIONS", help="Or imagenet. Applied after any defense.")
+]
+Trainer = Annotated[str | None, Option(metavar="FILE.py:NAME", help="Trains shadow models like yours.")]
+
+
+def bands_of(given: list[str] | None) -> dict[str, str]:
+    bands = {column: edges for column, _, edges in (item.rpartition("=") for item in given or [])}
+    if "" in bands or len(bands) < len(given or []):
+        raise InputError("Give --bands once for each attribute, as COLUMN=EDGE+EDGE: --bands age=25+62.")
+    return bands

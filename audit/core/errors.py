@@ -1,6 +1,7 @@
 """The errors that users see, and the exit codes they map to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import IntEnum
 
@@ -35,6 +36,17 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     valid = f"Valid choices: {listed(names)}." if names else "There are none to choose from."
     return InputError(f"Unknown {kind} '{name}'.{hint} {valid}")
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Around the import of a library that only an extra installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{what} needs {error.name}. Install it with: pip install 'privacy-audit[{extra}]'"
+        ) from error
 
 
 class Problems:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from audit.core.errors import unknown
+from audit.core.errors import InputError, unknown
 
 
 def plain(name: str) -> str:
@@ -15,5 +15,8 @@ def find_column(name: str, columns: Iterable[str], kind: str = "column") -> str:
     """The member of `columns` that `name` means."""
     by_plain_name = {plain(column): column for column in columns}
     if plain(name) not in by_plain_name:
-        raise unknown(kind, name, by_plain_name.values())
+        error = unknown(kind, name, by_plain_name.values())
+        if sum(bool(re.fullmatch(r"-?[\d.]+", column)) for column in by_plain_name.values()) > 1:
+            raise InputError(f"{error} If the file has no header, name its columns with --columns.")
+        raise error
     return by_plain_name[plain(name)]

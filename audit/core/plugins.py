@@ -95,6 +95,16 @@ class DefendedSystem:
     def predict(self, x: Array, rng: np.random.Generator) -> Array:
         return self.predict_released(self.release(x, rng))
 
+    def attackers_view(self, known: Array, rng: np.random.Generator) -> Callable[[Array], Array]:
+        """A release followed, along a row's first axis, by what the defense's own `denoiser` makes of it.
+
+        A defense has one if knowing it gives more than a learner would find. It learns from `known`.
+        """
+        if not hasattr(self._defense, "denoiser"):
+            return np.asarray
+        denoise = self._defense.denoiser(known, rng)
+        return lambda z: np.concatenate([z, denoise(z)], axis=1)
+
     @property
     def retrain(self) -> Trainer | None:
         return self._model.retrain

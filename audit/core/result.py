@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, JsonValue, ValidationError, model_validator
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
@@ -14,6 +14,19 @@ from audit.core.sweep import Sweep
 SCHEMA = 1
 
 R = TypeVar("R", bound=Record)
+
+
+class About(Record):
+    """What the user says of the system."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    system: str | None = None
+    version: str | None = None
+    purpose: str | None = None
+    population: str | None = None
+    contact: str | None = None
+    deployed: str | None = Field(None, description="Which defense is in use.")
 
 
 class Split(Record):
@@ -28,6 +41,8 @@ class AuditedData(Record):
     target: str | None = Field(description="Null where no model was run.")
     classes: list[str]
     positive: str | None = Field(description="The class whose rate is compared between groups.")
+    threshold: float | None = Field(None, description="The decision is `score_of` from this score on.")
+    score_of: str | None = None
     private: dict[str, list[str]] = Field(description="Each private attribute's values or bands.")
     splits: dict[str, Split] = Field(
         description="`training`, `tuning` and `evaluation`; in a sweep with a limit, `confirmation`."
@@ -79,6 +94,7 @@ class Result(Record):
     options: dict[str, JsonValue]
     seed: int
     not_for_release: bool = Field(False, description="True if it is for any of the defenses.")
+    about: About = Field(default_factory=About)
     versions: dict[str, str]
     data: AuditedData
     model: AuditedModel | None = Field(description="Null where no model was run.")

@@ -1,17 +1,21 @@
 """Encoded rows, split for an audit."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from audit.core.decision import Rule
 from audit.core.space import Array, Space
 
 UNKNOWN = -1
 UNKNOWN_GROUP = "unknown"
 MOST_INTERSECTIONS = 200
+
+Groupings = Mapping[str, tuple[Sequence[str], Array]]
+"""For each attribute: its values, and each row's index among them."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class Dataset:
 
     `positive` indexes the class whose rate is compared between groups, if one was singled out.
     `private` maps each attribute to its values. `decode` turns inputs back into what a model that was
-    given raw data takes.
+    given raw data takes. `decide` turns a model's log-probabilities into its decisions.
     """
 
     space: Space
@@ -99,3 +103,4 @@ class Dataset:
     tuning: Rows
     evaluation: Rows
     decode: Callable[[Array], Any] | None = None
+    decide: Rule = field(default_factory=Rule)

@@ -1,47 +1,85 @@
 """What the cells of one column mean: numbers, or labels."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
 from audit.core.space import Array
+from audit.data.dates import days, parse_dates
 
 # Missing only among numbers: as a label, `NA` is a country and `None` a group.
 NO_NUMBER = ["", "?", "-", "na", "n/a", "#n/a", "nan", "none", "null", "missing", "unknown"]
 DECIMAL_COMMA = r"[+-]?\d+,\d+(?:e[+-]?\d+)?"
 THOUSANDS_COMMA = r"[+-]?[1-9]\d{0,2},\d{3}"
 FORMATTED_NUMBER = r"[(+\u2212$€£ -]*\d+(?:[.,' \u00a0\u202f]\d{3})*(?:[.,]\d+)?[%$€£) -]*"
+WHOLE = re.compile(r"^(-?\d+)[.,]0+$")
 LARGEST = 1e18  # its square still fits a float32
 MOSTLY = 0.9
 MOST_CODES, MOST_PLACEHOLDERS = 10, 5
 
 
-def _text(column: pd.Series) -> pd.Series:
-    return column.astype(object).where(column.notna(), "").astype(str).str.strip()
+def places(template: str, numbers: Sequence[int] | Sequence[str]) -> pd.MultiIndex:
+    """An index that says where each row came from, without a string for each. `{}` stands for its number."""
+    codes = [np.zeros(len(numbers), np.int8), np.arange(len(numbers))]
+    return pd.MultiIndex([[template], pd.Index(numbers)], codes, verify_integrity=False)
 
 
-def _parse(column: pd.Series) -> tuple[Array, Array, Array]:
-    """Each cell's number or NaN; which cells hold something else; and which of those look numeric."""
+def place(column: pd.Series, row: int | np.integer) -> str:
+    where = column.index[row]
+    return where[0].replace("{}", str(where[1]), 1) if isinstance(where, tuple) else f"row {where}"
+
+
+def _distinct(column: pd.Series) -> tuple[Array, pd.Series]:
+    """Each row's index among the distinct cells, and those as stripped text. A missing one is empty."""
+    codes, distinct = pd.factorize(column.array, use_na_sentinel=False)
+    cells = pd.Series(distinct)
+    if not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype(object).where(cells.notna(), "").map(str)
+    return codes, cells.fillna("").astype("string[pyarrow]").str.strip()
+
+
+def text(column: pd.Series) -> pd.Series:
+    codes, cells = _distinct(column)
+    return pd.Series(cells.to_numpy(object)[codes], column.index, object, column.name)
+
+
+def _parse(column: pd.Series, *, dates: bool = True) -> tuple[Array, Array, Array]:
+    """Each cell's number or NaN; which cells hold something else; and which of those look numeric.
+
+    A date is its number of days since 1970.
+    """
+    nowhere = np.zeros(len(column), bool)
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        nowhere = np.zeros(len(column), bool)
         return column.to_numpy(float, na_value=np.nan), nowhere, nowhere
-    codes, distinct = pd.factorize(_text(column))
-    cells = pd.Series(distinct).str.lower()
+    if dates and pd.api.types.is_datetime64_any_dtype(column):
+        return days(column), nowhere, nowhere
+    codes, cells = _distinct(column)
+    cells = cells.str.lower()
     commas = cells.str.fullmatch(DECIMAL_COMMA)
     # Where every comma could be a thousands mark, 1,234 is ambiguous and stays unparsed.
-    if (commas & ~cells.str.fullmatch(THOUSANDS_COMMA)).any() and not cells.str.contains(r"\.").any():
+    if (
+        commas.any()
+        and (commas & ~cells.str.fullmatch(THOUSANDS_COMMA)).any()
+        and not cells.str.contains(r"\.").any()
+    ):
         cells = cells.mask(commas, cells.str.replace(",", "."))
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    other = np.isnan(values) & ~cells.isin(NO_NUMBER).to_numpy()
-    formatted = other & cells.str.fullmatch(FORMATTED_NUMBER).to_numpy(bool)
+    values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
+    other = np.isnan(values) & ~cells.isin(NO_NUMBER).to_numpy(bool)
+    if dates and np.isnan(values).all() and (moments := parse_dates(cells[other], column.name)) is not None:
+        values[other] = moments
+        return values[codes], nowhere, nowhere
+    formatted = other.copy()
+    formatted[other] = cells[other].astype(object).str.fullmatch(FORMATTED_NUMBER).to_numpy(bool)
     return values[codes], other[codes], formatted[codes]
 
 
-def holds_numbers(column: pd.Series) -> bool:
+def holds_numbers(column: pd.Series, *, dates: bool = True) -> bool:
     """Whether the column is meant as numbers, even if `numbers` will refuse a few of its cells."""
-    values, other, formatted = _parse(column)
+    values, other, formatted = _parse(column, dates=dates)
     parsed = values[~np.isnan(values)]
     if len(np.unique(parsed)) > MOST_CODES:
         if column[other].nunique() <= MOST_PLACEHOLDERS:
@@ -51,6 +89,12 @@ def holds_numbers(column: pd.Series) -> bool:
     return bool(len(parsed) + formatted.sum() > MOSTLY * (len(parsed) + other.sum()))
 
 
+def holds_only_numbers(column: pd.Series) -> bool:
+    """Plain ones, which `numbers` will not refuse."""
+    values, other, _ = _parse(column, dates=False)
+    return not (other.any() or np.isnan(values).all() or (np.abs(values) > LARGEST).any())
+
+
 def numbers(column: pd.Series, largest: float = LARGEST) -> Array:
     """The column as float64, with NaN where a number is missing."""
     values, other, _ = _parse(column)
@@ -58,19 +102,28 @@ def numbers(column: pd.Series, largest: float = LARGEST) -> Array:
     if bad.any():
         first = int(bad.argmax())
         raise InputError(
-            f"Column '{column.name}' holds numbers, but {column.index[first]} has '{column.iloc[first]}'. "
+            f"Column '{column.name}' holds numbers, but {place(column, first)} has '{column.iloc[first]}'. "
             "Write a plain finite number, without a unit or a thousands separator, or leave the cell empty."
         )
     return values
+
+
+def complete_numbers(column: pd.Series) -> Array:
+    scores = numbers(column, largest=np.inf)
+    if np.isnan(scores).any():
+        raise InputError(
+            f"The score '{column.name}' is missing at {place(column, np.isnan(scores).argmax())}."
+        )
+    return scores
 
 
 def number_text(value: float) -> str:
     return "" if np.isnan(value) else np.format_float_positional(value, precision=10, trim="-")
 
 
-def by_frequency(text: pd.Series) -> pd.Series:
+def by_frequency(labels: pd.Series) -> pd.Series:
     """Each value's count, commonest first. Ties keep their order of appearance, whatever the spelling."""
-    return text.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    return labels.value_counts(sort=False).sort_values(ascending=False, kind="stable")
 
 
 def label_key(label: str) -> str:
@@ -83,8 +136,14 @@ def labels(column: pd.Series) -> pd.Series:
 
     Labels with one key take their commonest spelling, and 1.0 is the label 1.
     """
-    text = _text(column)
-    counts = by_frequency(text)
-    commonest = {"": ""}
-    spelling = {cell: commonest.setdefault(label_key(cell), cell) for cell in counts.index}
-    return text.map(spelling).str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    codes, spellings = label_codes(column)
+    return pd.Series(np.array(spellings, object)[codes], column.index, object, column.name)
+
+
+def label_codes(column: pd.Series) -> tuple[Array, list[str]]:
+    """The same as each row's index into a list of labels, in which a label can recur."""
+    codes, distinct = _distinct(column)
+    cells, commonest = distinct.tolist(), {"": ""}
+    for index in np.argsort(-np.bincount(codes, minlength=len(cells)), kind="stable"):
+        cells[index] = WHOLE.sub(r"\1", commonest.setdefault(label_key(cells[index]), cells[index]))
+    return codes, cells

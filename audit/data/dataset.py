@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from audit.core.decision import Rule
 from audit.core.errors import InputError, Problems, listed
 from audit.core.names import find_column, plain
 from audit.core.rows import Dataset, Rows, fingerprints
 from audit.core.space import Array, Space
 from audit.data import encoding, labels, raw, splits
 from audit.data.source import Source
+from audit.data.suspects import suspicious_columns
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Roles:
     ignore: tuple[str, ...] = ()
     unit: str | None = None
     split_column: str | None = None
+    threshold: float | None = None
+    score_of: str | None = None
+    unseen: bool = False
 
     def resolved(self, columns: list[str], *, has_holdout: bool) -> "Roles":
         """The same roles under the names that the source spells, or every problem with them."""
@@ -52,7 +57,15 @@ class Roles:
         problems.raise_any()
         free = [name for name in columns if name not in (target, unit, *private, *ignore)]
         split_column = split_column or next((name for name in free if plain(name) == "split"), None)
-        return Roles(target, self.positive, private, bands, ignore, unit, split_column)
+        return replace(
+            self,
+            target=target,
+            private=private,
+            bands=bands,
+            ignore=ignore,
+            unit=unit,
+            split_column=split_column,
+        )
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,7 @@ class Wants:
     was trained elsewhere, so no split may be invented.
     """
 
-    image_size: int | None = None
+    image_size: tuple[int, int] | None = None
     as_is: bool = False
     inputs: tuple[str, ...] | None = None
     holdout: bool = False
@@ -81,11 +94,12 @@ class Divided:
     labels: Rows  # without inputs
     parts: tuple[Array, Array, Array]
     has_holdout: bool
+    decide: Rule
 
     def dataset(self, space: Space, x: Array, decode: Callable[[Array], Any] | None = None) -> Dataset:
         training, tuning, evaluation = (replace(self.labels, x=x)[part] for part in self.parts)
         task = str(self.target.name), self.classes, self.positive
-        return Dataset(space, *task, self.private, training, tuning, evaluation, decode)
+        return Dataset(space, *task, self.private, training, tuning, evaluation, decode, self.decide)
 
 
 def divide(
@@ -109,9 +123,10 @@ def divide(
         source = source.followed_by(holdout, list(dict.fromkeys(needed)))
     elif roles.split_column:
         held_out = splits.held_out_by(source.columns[roles.split_column])
-    elif wants.holdout:
+    elif wants.holdout and not roles.unseen:
         raise InputError(
-            "This model was trained elsewhere. Give a holdout or a split column, to say what it never saw."
+            "This model was trained elsewhere. Give a holdout or a split column, to say what it never saw, "
+            "or --unseen if it saw none of these rows."
         )
     table = source.columns
     unit = splits.people(table[roles.unit]) if roles.unit else np.arange(len(source))
@@ -124,6 +139,15 @@ def divide(
         warn(f"No training row has the class {listed(absent)}, so the model cannot predict it.")
     positive = labels.positive_class(classes, roles.positive, required=bool(roles.private))
     groups = {n: labels.groups_of(table[n], roles.bands.get(n), training, warn) for n in roles.private}
+    rule = Rule()
+    if roles.threshold is not None:
+        rule = Rule(
+            threshold=roles.threshold, score_of=labels.scored_class(classes, roles.score_of, positive)
+        )
+    elif roles.score_of is not None:
+        raise InputError("--score-of says whose score --threshold applies to. Give both.")
+    for warning in suspicious_columns(table[inputs], y, training):
+        warn(warning)
     codes = {name: codes for name, (_, codes) in groups.items()}
     return Divided(
         Source(table[inputs], source.x, source.untyped),
@@ -134,6 +158,7 @@ def divide(
         Rows(np.empty((len(y), 0)), y, codes, unit, np.arange(len(y))),
         (training, tuning, evaluation),
         held_out is not None,
+        rule,
     )
 
 

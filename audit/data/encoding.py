@@ -7,13 +7,12 @@ import pandas as pd
 
 from audit.core.errors import InputError
 from audit.core.space import Array, Column, Space, number_features
-from audit.data import cells, raw
+from audit.data import cells, limits, raw
 from audit.data.source import Source
 
 # Rarer categories get no feature. That also keeps names and other identifiers out of a saved defense.
 FEWEST_ROWS_PER_CATEGORY = 3
 MOST_CATEGORIES = 200
-MOST_FEATURES = 50_000
 SMALLEST_IMAGE = 8
 
 
@@ -26,7 +25,7 @@ def table_space(table: pd.DataFrame, training: Array, warn: Callable[[str], None
     columns = tuple(column for column in described if column.features)
     if not columns:
         raise InputError("No column is left to be the model's input.")
-    check_size(sum(len(column.features) for column in columns))
+    limits.check_inputs(len(table), sum(len(column.features) for column in columns))
     for column in columns:
         if column.indexed:
             warn(
@@ -63,7 +62,7 @@ def _describe(column: pd.Series, training: Array, warn: Callable[[str], None]) -
     common = counts[counts >= FEWEST_ROWS_PER_CATEGORY].iloc[:MOST_CATEGORIES]
     if common.sum() < 0.8 * len(training):
         warn(
-            f"Column '{column.name}' is text with many rare values, like an identifier or a date. Rare "
+            f"Column '{column.name}' is text with many rare values, like an identifier. Rare "
             "values reach neither the model nor the release, so what they would leak was not tested."
         )
     return Column(name=column.name, categories=tuple(common.index))
@@ -75,24 +74,21 @@ def holds_images(x: Array) -> bool:
     return layout and min(x.shape[1:3]) >= SMALLEST_IMAGE and _in_pixel_range(x)
 
 
-def array_space(x: Array, training: Array, image_size: int | None, warn: Callable[[str], None]) -> Space:
+def array_space(
+    x: Array, training: Array, image_size: tuple[int, int] | None, warn: Callable[[str], None]
+) -> Space:
     if not holds_images(x):
-        check_size(x[0].size)
+        limits.check_inputs(len(x), x[0].size)
         return _standardised("array", _finite(x)[training], np.True_)
-    height, width = (image_size, image_size) if image_size else x.shape[1:3]
+    height, width = image_size or x.shape[1:3]
     if height < x.shape[1] or width < x.shape[2]:
         warn(
             f"The images were shrunk to {height} x {width} for the model, and are released at that size. "
             "What finer detail would leak was not tested."
         )
     shape = (1 if x.ndim == 3 else x.shape[3], height, width)
-    check_size(int(np.prod(shape)))
+    limits.check_inputs(len(x), int(np.prod(shape)), images=True)
     return _standardised("image", _encode_images(x[training], shape), np.False_)
-
-
-def check_size(features: int) -> None:
-    if features > MOST_FEATURES:
-        raise InputError(f"An input has {features:,} features, and the limit is {MOST_FEATURES:,}.")
 
 
 def _standardised(
@@ -112,7 +108,7 @@ def _standardised(
 def encode(source: Source, space: Space) -> Array:
     """float32 (n, *space.shape)."""
     if (source.x is None) != (space.kind == "table"):
-        wanted = "a table" if space.kind == "table" else "an .npz with an array 'x'"
+        wanted = "a table" if space.kind == "table" else "images, or an .npz with an array 'x'"
         raise InputError(f"The defense was fitted on {wanted}, and needs the same here.")
     if source.x is None:
         table = source.select([column.name for column in space.columns], "input column")
@@ -137,7 +133,7 @@ def _encode_table(table: pd.DataFrame, columns: tuple[Column, ...], as_is: bool)
             blocks.append(place if column.indexed else place[:, None] == np.arange(len(column.categories)))
         else:
             known = pd.Index([cells.label_key(category) for category in column.categories])
-            codes, distinct = pd.factorize(cells.labels(table[column.name]))
+            codes, distinct = cells.label_codes(table[column.name])
             places = known.get_indexer([cells.label_key(label) for label in distinct])
             blocks.append(places[codes][:, None] == np.arange(len(known)))
     return np.column_stack(blocks).astype(np.float32, copy=False)

@@ -16,40 +16,55 @@ MOST_NUMBER_CODES = 32  # more distinct whole numbers than this are a quantity, 
 NEGATIVE_AND_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y")]
 
 
-def _code(text: pd.Series, kind: str, advice: str) -> tuple[tuple[str, ...], Array]:
-    """The distinct labels in order, numbers by size, and each row's index among them."""
-    distinct = pd.Series(text[text != ""].unique())
+def _code(column: pd.Series, kind: str, advice: str, missing: str = "") -> tuple[tuple[str, ...], Array]:
+    """The distinct labels in order, numbers by size, and each row's index among them, or -1."""
+    codes, labels = cells.label_codes(column)
+    distinct = pd.Series(
+        [label for label in dict.fromkeys(labels) if label.casefold() not in ("", missing)], dtype=object
+    )
     if len(distinct) > MOST_VALUES:
         raise InputError(
-            f"The {kind} '{text.name}' has {len(distinct):,} values, and the limit is {MOST_VALUES}. {advice}"
+            f"The {kind} '{column.name}' has {len(distinct):,} values, and the limit is {MOST_VALUES}. "
+            f"{advice}"
         )
     size = pd.to_numeric(distinct, errors="coerce").fillna(np.inf)
     values = tuple(
         value for *_, value in sorted(zip(size, map(str.casefold, distinct), distinct, strict=True))
     )
-    return values, pd.Index(values).get_indexer(text)
+    return values, pd.Index(values, dtype=object).get_indexer(labels)[codes]
 
 
 def classes_of(column: pd.Series) -> tuple[tuple[str, ...], Array]:
-    classes, y = _code(cells.labels(column), "target", "Only classification is audited.")
+    classes, y = _code(column, "target", "Only classification is audited.")
     if (y < 0).any():
         raise InputError(
             f"The target '{column.name}' is empty in {np.sum(y < 0):,} row(s), first at "
-            f"{column.index[y.argmin()]}. Fill or remove them."
+            f"{cells.place(column, y.argmin())}. Fill or remove them."
         )
     if len(classes) < 2:
         raise InputError(f"The target '{column.name}' needs two or more classes. It has: {listed(classes)}.")
     return classes, y
 
 
+def class_named(classes: Sequence[str], named: str, option: str) -> int:
+    folded, wanted = [cells.label_key(value) for value in classes], cells.labels(pd.Series([named])).iloc[0]
+    if cells.label_key(wanted) not in folded:
+        raise unknown(f"{option} class", named, classes)
+    return folded.index(cells.label_key(wanted))
+
+
+def scored_class(classes: Sequence[str], score_of: str | None, positive: int | None) -> int:
+    """The class whose score a threshold applies to."""
+    if score_of is None and positive is None:
+        raise InputError(f"Say with --score-of which class's score is meant: {listed(classes)}.")
+    return class_named(classes, score_of, "--score-of") if score_of is not None else positive or 0
+
+
 def positive_class(classes: tuple[str, ...], named: str | None, *, required: bool) -> int | None:
     """The class that was named, or the one that a yes/no coding makes plain."""
     folded = [cells.label_key(value) for value in classes]
     if named is not None:
-        wanted = cells.label_key(cells.labels(pd.Series([named])).iloc[0])
-        if wanted not in folded:
-            raise unknown("--positive class", named, classes)
-        return folded.index(wanted)
+        return class_named(classes, named, "--positive")
     if len(classes) > 2:
         return None
     for negative, positive in NEGATIVE_AND_POSITIVE:
@@ -69,19 +84,16 @@ def groups_of(
 ) -> tuple[tuple[str, ...], Array]:
     """An attribute's values and each row's index among them, or `UNKNOWN`."""
     if edges is None and not cells.holds_numbers(column):
-        text = cells.labels(column)
-        return _code(
-            text.mask(text.str.casefold() == UNKNOWN_GROUP, ""), "private attribute", "Group them first."
-        )
+        return _code(column, "private attribute", "Group them first.", UNKNOWN_GROUP)
     values = cells.numbers(column)
     if edges is None:
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) <= (MOST_NUMBER_CODES if (distinct % 1 == 0).all() else 10):
-            return _code(pd.Series(values, name=column.name).map(cells.number_text), "private attribute", "")
+            return _code(pd.Series(values, name=column.name), "private attribute", "")
         edges = _quartiles(values[training], distinct)
         warn(
             f"The attribute '{column.name}' is a number, so it was cut at its quartiles "
-            f"({listed(map(cells.number_text, edges))}). `audit run` takes other edges with --bands."
+            f"({listed(map(cells.number_text, edges))}). --bands gives other edges."
         )
     cuts = [cells.number_text(edge) for edge in edges]
     bands = (f"under {cuts[0]}", *(f"{a} to under {b}" for a, b in pairwise(cuts)), f"{cuts[-1]} and over")

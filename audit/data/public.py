@@ -16,7 +16,7 @@ from audit.core.files import read_bytes
 from audit.core.names import find_column
 from audit.core.rows import Dataset
 from audit.core.space import Array, Column, Space
-from audit.data import cells, encoding
+from audit.data import cells, encoding, limits
 from audit.data.dataset import Divided, warn_of_copies
 from audit.data.source import Source
 
@@ -135,13 +135,13 @@ def _from_bounds(divided: Divided, path: Path) -> Domain:
         layout = {"kind": "table", "shape": (len(ranges),), "columns": columns}
     else:
         is_image = encoding.holds_images(x[tuning]) and not bounds.columns
-        limits = (0.0, 1.0) if is_image else _declared(bounds, ["x"], path)["x"]
-        if not isinstance(limits, tuple):
+        ends = (0.0, 1.0) if is_image else _declared(bounds, ["x"], path)["x"]
+        if not isinstance(ends, tuple):
             raise InputError(f"{path}: give 'x' as [lowest, highest].")
-        ranges = [limits] * x[0].size
+        ranges = [ends] * x[0].size
         shape = (1 if x.ndim == 3 else x.shape[3], *x.shape[1:3]) if is_image else x.shape[1:]
         layout = {"kind": "image" if is_image else "array", "shape": shape}
-    encoding.check_size(len(ranges))
+    limits.check_inputs(len(divided.inputs), len(ranges))
     low, high = np.array(ranges).T
     scale = np.where((high > low) & (layout["kind"] != "image"), (high - low) / 4, 1)
     space = Space(**layout, center=((low + high) / 2).tolist(), scale=scale.tolist())

@@ -21,9 +21,9 @@ def typed(source: Source) -> pd.DataFrame:
     """A DataFrame's columns as they are, and a file's as numbers or text with NaN for an empty cell."""
 
     def convert(column: pd.Series) -> pd.Series:
-        if cells.holds_numbers(column):
+        if cells.holds_numbers(column, dates=False):
             return pd.Series(cells.numbers(column), column.index)
-        return column.mask(column == "")
+        return cells.text(column).mask(lambda text: text == "")
 
     return source.columns.apply(convert) if source.untyped else source.columns
 

@@ -1,10 +1,9 @@
 """Whatever was passed as data, brought to one form."""
 
-import io
-import zipfile
-import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,34 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError, Problems, listed
-from audit.core.files import read_bytes
-from audit.core.names import find_column
+from audit.core.names import find_column, plain
+from audit.core.randomness import stream
+from audit.core.rows import deal
 from audit.core.space import Array
-from audit.data.tables import read_table, with_distinct_names
+from audit.data import cells, formats, limits
+from audit.data.delimited import read_delimited
+from audit.data.splits import people
+from audit.data.tables import with_distinct_names
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+TEXT_SUFFIXES = (*TABLE_SUFFIXES, ".data", ".test", ".dat", ".tab")
+SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".jsonl", ".ndjson", ".xlsx", ".npz")
+MEMORY_PER_BYTE = 6
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a source. `columns` stand in for a header, and only the `wanted` ones are needed."""
+
+    columns: Sequence[str] = ()
+    labels: object = None
+    image_size: tuple[int, int] | None = None
+    max_rows: int | None = None
+    seed: int = 0
+    unit: str | None = None
+    channels: int | None = None
+    wanted: Sequence[str] | None = None
+    warn: Callable[[str], None] = field(default=partial(warnings.warn, stacklevel=2))
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,20 @@ class Source:
             return Source(columns, untyped=self.untyped or holdout.untyped)
         return Source(columns, np.concatenate([self.x, holdout.x]))
 
+    def sampled(self, reading: Reading) -> "Source":
+        """A seeded sample of about `max_rows`, in their order, with each person's rows together."""
+        if reading.max_rows is None or len(self) <= reading.max_rows:
+            return self
+        has_unit = reading.unit is not None and plain(reading.unit) in map(plain, self.columns.columns)
+        unit = (
+            people(self.select([reading.unit or ""], "column").iloc[:, 0])
+            if has_unit
+            else np.arange(len(self))
+        )
+        rows = np.sort(deal(unit, [reading.max_rows], stream(reading.seed, "sample"))[0])
+        reading.warn(f"A seeded sample of {len(rows):,} of {len(self):,} rows was audited.")
+        return Source(self.columns.iloc[rows], None if self.x is None else self.x[rows], self.untyped)
+
     def select(self, names: list[str], kind: str) -> pd.DataFrame:
         """The columns that `names` mean, under those names."""
         problems, found = Problems(), []
@@ -55,35 +90,55 @@ class Source:
         return self.columns[found].set_axis(names, axis="columns")
 
 
-def read_source(given: object) -> Source:
+def read_source(given: object, reading: Reading = Reading()) -> Source:
     """From a path, a DataFrame, a mapping laid out like an `.npz`, or a bare array of inputs."""
+    if isinstance(given, str | Path) and Path(given).is_dir():
+        return _from_folder(Path(given), reading)
+    if reading.labels is not None:
+        raise InputError("--labels is for a folder of images.")
     if isinstance(given, pd.DataFrame):
-        return Source(with_distinct_names(given, "The DataFrame").set_axis(_row_names(len(given))))
-    if isinstance(given, np.ndarray):
-        return _from_arrays({"x": given}, "The data")
-    if isinstance(given, Mapping):
-        return _from_arrays(given, "The data")
-    if not isinstance(given, str | Path):
+        source = Source(with_distinct_names(given, "The DataFrame").set_axis(_row_names(len(given))))
+    elif isinstance(given, np.ndarray | Mapping):
+        source = _from_arrays(given if isinstance(given, Mapping) else {"x": given}, "The data")
+    elif isinstance(given, str | Path):
+        source = _from_file(Path(given), reading)
+    else:
         raise InputError(f"Data must be a path, a DataFrame or a dict of arrays, not {type(given).__name__}.")
-    path = Path(given)
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        return Source(read_table(path), untyped=True)
-    if path.suffix.lower() == ".npz":
-        return _from_arrays(_read_npz(path), str(path))
-    raise InputError(f"Cannot read {path}: its name must end in {listed(TABLE_SUFFIXES)} or .npz.")
+    return source.sampled(reading)
 
 
-def _row_names(count: int) -> list[str]:
-    return [f"row {number}" for number in range(count)]
+def _from_file(path: Path, reading: Reading) -> Source:
+    suffix, wanted = path.suffix.lower(), reading.wanted
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot read {path}: it must be a folder of images, or end in {listed(SUFFIXES)}.")
+    if path.is_file():
+        limits.check_memory(
+            MEMORY_PER_BYTE * path.stat().st_size, f"Reading {path}", "Save a sample of its rows."
+        )
+    if suffix in TEXT_SUFFIXES:
+        return Source(read_delimited(path, reading.columns, wanted), untyped=True)
+    if suffix == ".xlsx":
+        return Source(formats.read_excel(path, reading.columns, wanted), untyped=True)
+    if suffix == ".npz":
+        return _from_arrays(formats.read_npz(path), str(path))
+    return Source((formats.read_parquet if suffix == ".parquet" else formats.read_json_lines)(path, wanted))
 
 
-def _read_npz(path: Path) -> dict[str, Array]:
-    content = io.BytesIO(read_bytes(path))
-    try:
-        with np.lib.npyio.NpzFile(content, allow_pickle=False) as archive:
-            return dict(archive)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is not an .npz of plain number and text arrays: {error}.") from error
+def _from_folder(folder: Path, reading: Reading) -> Source:
+    from audit.data import images
+
+    given, labels = reading.labels, None
+    if isinstance(given, str | Path) and Path(given).name == images.CELEBA:
+        labels = images.read_celeba(Path(given))
+    elif given is not None:
+        labels = read_source(given, Reading(reading.columns)).columns
+    table = Source(images.list_images(folder, labels, reading.warn)).sampled(reading).columns
+    x = images.read_images(folder, list(table.index), reading.image_size, reading.channels)
+    return Source(table.set_axis(cells.places("the image {}", list(table.index))), x)
+
+
+def _row_names(count: int) -> pd.Index:
+    return cells.places("row {}", range(count))
 
 
 def _from_arrays(given: Mapping[str, Any], title: str) -> Source:

@@ -9,7 +9,7 @@ from audit.core.space import Array
 from audit.data import cells
 
 FEWEST_ROWS = 10
-HELD_OUT = {"train": False, "training": False, "holdout": True, "test": True}
+HELD_OUT = {"train": False, "training": False, "holdout": True, "test": True, "val": True, "validation": True}
 
 
 def people(column: pd.Series) -> Array:
@@ -17,7 +17,7 @@ def people(column: pd.Series) -> Array:
     text = cells.labels(column)
     if (text == "").any():
         raise InputError(
-            f"The --unit column '{column.name}' is empty at {text.index[(text == '').argmax()]}."
+            f"The --unit column '{column.name}' is empty at {cells.place(text, (text == '').argmax())}."
         )
     return pd.factorize(text)[0]
 

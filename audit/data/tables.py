@@ -1,92 +1,88 @@
-"""Reading a delimited text file into a table of strings, and writing a release as one."""
+"""From the lines of a file or a sheet to a table of strings, and from a table to a file."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
-from audit.core.files import read_bytes, write_atomically
+from audit.core.files import write_atomically
 from audit.core.names import plain
+from audit.data import limits
+from audit.data.cells import places
 
-SEPARATORS = ",;\t|"
-LINES_SAMPLED = 200
+CELLS_PER_BLOCK = 200_000
+
+Line = tuple[int, list[str]]
+"""Its number, and its cells."""
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Stripped strings, indexed by where each row stands in the file.
+def tabulate(
+    lines: Iterator[Line],
+    width: int,
+    place: str,
+    source: str,
+    names: Sequence[str],
+    wanted: Sequence[str] | None,
+) -> pd.DataFrame:
+    """Stripped strings, indexed by `place` and each row's number. `names` stand in for a header.
 
     Left out are title lines above the header, rows that are empty or only dashes, and the unnamed
-    columns that hold a saved row number or a spreadsheet's padding.
+    columns that hold a saved row number or a spreadsheet's padding. Columns that are not `wanted` stay empty.
     """
-    try:
-        text = read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    try:
-        separator, width = _layout(text)
-        lines = dict(_numbered_rows(text, separator))
-    except csv.Error as error:
-        raise InputError(f"{path} is not a readable table: {error}.") from error
-    start = next((number for number, cells in lines.items() if _filled(cells) > width / 2), None)
-    if start is None or start == max(lines):
-        raise InputError(f"{path} has no rows under a header.")
-    header = lines[start]
-    rows = {f"line {number} of {path}": cells for number, cells in lines.items() if number > start}
-    for where, cells in rows.items():
-        if len(cells) < _filled(header) or any(cells[len(header) :]):
+    lines = (line for line in lines if "".join(line[1]).strip("- \t\xa0"))
+    start, first = next(((n, cells) for n, cells in lines if _filled(cells) > width / 2), (0, []))
+    header = [cell.strip() for cell in first]
+    limits.check_columns(len(header), source)
+    if names and first:
+        if len(names) not in (width, len(header)):
+            raise InputError(f"--columns gives {len(names)} names, but {source} has {width} columns.")
+        if list(map(plain, header[: len(names)])) != list(map(plain, names)):
+            lines = chain([(start, first)], lines)
+        header = list(names)
+    keys = None if wanted is None else set(map(plain, wanted))
+    kept = [i for i, name in enumerate(header) if keys is None or not name or plain(name) in keys]
+    blocks, numbers = [], list[int]()
+    while block := list(islice(lines, CELLS_PER_BLOCK // max(len(header), 1) + 1)):
+        for number, cells in block:
+            if len(cells) != len(header) or cells == first:
+                _fit_to_header(
+                    cells, header, start, place.replace("{}", str(number), 1), is_named=bool(names)
+                )
+        numbers += [number for number, _ in block]
+        limits.check_rows(len(numbers), source)
+        columns = {
+            i: pd.Series([cells[i] for _, cells in block], dtype="string[pyarrow]").str.strip() for i in kept
+        }
+        blocks.append(pd.DataFrame(columns, index=range(len(block))))
+    if not blocks:
+        raise InputError(f"{source} has no rows under a header.")
+    table = pd.concat(blocks).set_axis(places(place, numbers))
+    for i in (i for i in kept if not header[i]):
+        if (table[i] != "").any() and not (i == 0 and table[i].is_unique):
             raise InputError(
-                f"The header (line {start}) has {len(header)} fields, but {where} has {len(cells)}."
+                f"Column {i + 1} of {source} has values, but no name in the header (line {start})."
             )
-        if cells == header:
-            raise InputError(f"The header is repeated on {where}. Remove that line.")
-        cells[:] = (cells + [""] * len(header))[: len(header)]
-    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=object)
-    for place in np.flatnonzero(table.columns == ""):
-        values = table.iloc[:, place]
-        if (values != "").any() and not (place == 0 and values.is_unique):
-            raise InputError(
-                f"Column {place + 1} of {path} has values, but no name in the header (line {start})."
-            )
-    return with_distinct_names(table.loc[:, table.columns != ""], str(path))
-
-
-def _numbered_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    # Unless it is strict, the reader lets a stray quote swallow the rows after it.
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    line = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if "".join(cells).strip("-"):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise csv.Error(f"check the quotation marks from line {line} on ({error})") from error
+    named = [i for i, name in enumerate(header) if name]
+    empty = pd.Categorical.from_codes(np.zeros(len(table), np.int8), [""])
+    table = pd.DataFrame({i: table[i].array if i in kept else empty for i in named}, index=table.index)
+    return with_distinct_names(table.set_axis([header[i] for i in named], axis="columns"), source)
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
+    return sum(bool(cell.strip()) for cell in cells)
 
 
-def _layout(text: str) -> tuple[str, int]:
-    """The separator that cuts most lines into equally many fields, and how many of those are used."""
-
-    def fit(separator: str) -> tuple[int, int, str, int]:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        rows = [row for row in islice(reader, LINES_SAMPLED) if "".join(row).strip()]
-        fields, lines = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-        used = max((_filled(row) for row in rows if len(row) == fields), default=0)
-        return lines if fields > 1 else 0, fields, separator, used
-
-    return max(map(fit, SEPARATORS), key=lambda found: found[:2])[2:]
+def _fit_to_header(cells: list[str], header: list[str], start: int, where: str, *, is_named: bool) -> None:
+    if len(cells) < _filled(header) or _filled(cells[len(header) :]):
+        own = "--columns" if is_named else f"The header (line {start})"
+        raise InputError(f"{own} has {len(header)} fields, but {where} has {len(cells)}.")
+    if [cell.strip() for cell in cells] == header:
+        raise InputError(f"The header is repeated on {where}. Remove that line.")
+    cells[:] = (cells + [""] * len(header))[: len(header)]
 
 
 def with_distinct_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -95,7 +91,8 @@ def with_distinct_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
     for name in table.columns:
         if counts[plain(name)] > 1:
             raise InputError(
-                f"{source} has more than one column named '{name}'. The header must name each column once."
+                f"{source} has more than one column named '{name}'. The header must name each column once. "
+                "For a file without a header, give --columns."
             )
     return table
 

@@ -1,6 +1,6 @@
 """`audit.run`: from options to a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from audit.engine.execution import Outcome, Progress, execute
 from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import Plan, make_plan
 from audit.engine.registry import explain
-from audit.engine.request import Request
+from audit.engine.request import EXTRAS, Request
+from audit.models.outputs import Kind
 
 NamedDefense = str | Path | Defense | TrainingDefense
 
@@ -25,20 +26,36 @@ def run(
     *,
     data: Any = "adult",
     holdout: Any = None,
+    unseen: bool = False,
+    columns: str | Sequence[str] = (),
+    labels: Any = None,
+    image_size: int | tuple[int, int] | None = None,
+    max_rows: int | None = None,
     split_column: str | None = None,
     target: str | None = None,
     positive: str | int | None = None,
+    threshold: float | None = None,
+    score_of: str | int | None = None,
     private: str | Sequence[str] = (),
     bands: Mapping[str, str | Sequence[float]] | None = None,
+    attributes: Any = None,
+    id: str | None = None,
     ignore: str | Sequence[str] = (),
     unit: str | None = None,
     model: Any = None,
+    weights: str | Path | None = None,
+    trust_model: bool = False,
+    outputs: Kind | None = None,
+    classes: str | Sequence[str | int] = (),
+    normalize: str | Sequence[float] | Sequence[Sequence[float]] = (),
+    trainer: str | Callable[..., Any] | None = None,
     defense: NamedDefense | Sequence[NamedDefense] = (),
     attack: str | Attack | Sequence[str | Attack] = (),
     metric: str | Metric | Sequence[str | Metric] = (),
     references: bool = True,
     min_group_size: int = 10,
     seed: int | None = None,
+    about: Mapping[str, str] | None = None,
     out: str | Path | None = None,
     save_defenses: bool = False,
     examples: bool = False,
@@ -48,8 +65,8 @@ def run(
     """Audit a model behind each defense. The arguments are the options of `audit run`.
 
     `data` and `holdout` also take a DataFrame, or a dict of arrays laid out like an `.npz`. `model`
-    also takes a scikit-learn classifier or pipeline, or a trained `nn.Module`; one that is
-    already fitted needs a holdout. Plugins can be passed as objects. Files
+    also takes a scikit-learn classifier or pipeline, a booster, a trained `nn.Module` or any function; one
+    that is already fitted needs a holdout or `unseen`. Plugins can be passed as objects. Files
     are written only if `out` names a folder. `progress` is called with each task's title, the number
     of tasks done and their expected total. Without a `seed` the audit uses 0, and a training defense's
     noise comes from the operating system. With one, that noise is fixed too and is not for release.
@@ -76,11 +93,11 @@ class Job:
     def of(cls, given: dict[str, Any]) -> "Job":
         """From the arguments of `run`."""
         try:
-            request = Request.model_validate(given | {"bands": given["bands"] or {}})
+            request = Request.model_validate(given)
         except ValidationError as error:
             raise InputError(explain(error, "The option ")) from error
         out = None if given["out"] is None else Path(given["out"])
-        extras = {name: given[name] for name in ("save_defenses", "examples", "per_record")}
+        extras = {name: given[name] for name in EXTRAS}
         if out is not None:
             check_writable(out)
         elif any(extras.values()):

@@ -1,22 +1,23 @@
 """`audit mi`: the mutual information between two sets of columns."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from audit.core.errors import InputError, Problems
-from audit.core.measurement import Measurement
+from audit.core.measurement import Estimate, Measurement
 from audit.core.names import find_column
 from audit.core.randomness import stream
 from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
-from audit.data.source import Source, read_source
-from audit.engine.outputs import check_free_folder, write_result
+from audit.data.source import Reading, Source, read_source
+from audit.engine.request import ListOfNames, command_line, record_of
+from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.standalone import standalone_result
 from audit.information.channel import upper_bound
 from audit.information.choice import DEFINITIONS, Side, information
@@ -30,6 +31,7 @@ def mi(
     x: str | Sequence[str],
     z: str | Sequence[str],
     noise: float | None = None,
+    columns: str | Sequence[str] = (),
     out: str | Path | None = None,
 ) -> Result:
     """The bits that the columns `x` and `z` share. Files are written only if `out` is given.
@@ -37,41 +39,30 @@ def mi(
     If z is known to be x plus independent Gaussian noise, its deviation `noise` adds an upper bound.
     """
     check_free_folder(out)
-    source, warnings, problems = read_source(data), list[str](), Problems()
+    header = TypeAdapter(ListOfNames).validate_python(columns)
+    source, warnings, problems = read_source(data, Reading(header)), list[str](), Problems()
     names = {"x": [x] if isinstance(x, str) else list(x), "z": [z] if isinstance(z, str) else list(z)}
     sides = []
-    for option, columns in names.items():
+    for option, own in names.items():
         with problems:
-            sides.append(_side(source, columns, option))
+            sides.append(_side(source, own, option))
     problems.raise_any()
-    complete = ~np.isnan(np.hstack([side.values for side in sides])).any(axis=1)
-    if complete.sum() < 2:
-        raise InputError("Fewer than two rows have a value in each of these columns.")
-    if not complete.all():
-        warnings.append(
-            f"{np.sum(~complete):,} rows lack a number and were left out. What that leaks is not counted."
-        )
-    first, second = (side[complete] for side in sides)
-    bound = [] if noise is None else [_bound(first, second, noise)]
-    found = [*information(first, second, stream(0, "mi"), warnings.append), *bound]
+    first, second = sides
+    found = information(first, second, stream(0, "mi"), warnings.append)
+    if noise is not None:
+        found.append(_bound(first, second, noise, found[0]))
     definitions = dict(DEFINITIONS)
     if found[0].labels["estimator"] == "classifier":
         definitions["mi.estimate"] = definitions["mi.lower_bound"]
-    name, place = (
-        str(data) if isinstance(data, str | Path) else f"<{type(data).__name__}>",
-        np.flatnonzero(complete),
-    )
-    flags = [
-        word for option, columns in names.items() for column in columns for word in (f"--{option}", column)
-    ]
-    flags += [] if noise is None else ["--noise", str(noise)]
+    options = {"x": tuple(names["x"]), "z": tuple(names["z"]), "noise": noise, "columns": header}
+    record, place = record_of({"data": data} | options), np.arange(len(source))
     result = standalone_result(
         "mi",
         definitions,
         found,
-        name=name,
-        command=shlex.join(["audit", "mi", name, *flags]) if isinstance(data, str | Path) else None,
-        options={"data": name, "x": [*names["x"]], "z": [*names["z"]], "noise": noise},
+        name=str(record["data"]),
+        command=command_line(["mi", data], options),
+        options=record,
         warnings=warnings,
         rows=Rows(np.hstack([first.values, second.values]), place, {}, place, place),
     )
@@ -99,6 +90,9 @@ def _side(source: Source, names: list[str], option: str) -> Side:
                 is_text,
             )
         )
+    for index, (values, _) in enumerate(list(blocks)):
+        if (is_missing := np.isnan(values)).any():  # that a number is missing can be the leak
+            blocks[index] = (np.where(is_missing, values[~is_missing].min(initial=0) - 1, values), False)
     if not 0 < len(blocks) <= MOST_FEATURES:
         raise InputError(f"--{option} needs from 1 to {MOST_FEATURES:,} columns, and has {len(blocks):,}.")
     return Side(
@@ -106,15 +100,19 @@ def _side(source: Source, names: list[str], option: str) -> Side:
     )
 
 
-def _bound(x: Side, z: Side, noise: float) -> Measurement:
+def _bound(x: Side, z: Side, noise: float, estimate: Estimate) -> Measurement:
     if x.width != z.width or x.is_text.any() or z.is_text.any() or not 0 < noise < np.inf:
         raise InputError(
             "--noise needs a positive number, and a numeric --z column for each --x column, in order."
         )
-    spread, rows = (z.values - x.values).std(axis=0), len(x.values)
-    if spread.min() < noise * (1 - 4 / rows**0.5):
-        raise InputError(
-            f"z less x has a deviation of {spread.min():.3g}, under --noise, so the bound would not hold."
-        )
+    added, rows = z.values - x.values, len(x.values)
+    # What is left of the added part, once x and the other added columns have explained what they can.
+    design = np.column_stack([np.ones(rows), x.values, added])
+    left = np.abs(np.diag(np.linalg.qr(design, mode="r")))[-x.width :] / rows**0.5
     found = upper_bound(x.values, np.full(x.width, noise), np.arange(rows))
+    is_plausible = rows >= 20 * x.width + 30 and np.allclose(
+        [left, added.std(axis=0)], noise, rtol=0.05 + 4 / rows**0.5, atol=0
+    )
+    if not is_plausible or (estimate.low or 0) > (found.high or 0) + 0.1:
+        raise InputError("These rows do not show z to be x plus such noise, so the bound would not hold.")
     return found.named("mi.upper_bound", estimator="gaussian-channel")

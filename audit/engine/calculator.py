@@ -10,8 +10,8 @@ from audit.core.errors import InputError
 from audit.core.ledger import Ledger
 from audit.core.measurement import Definition, Estimate
 from audit.core.result import Result
-from audit.engine.outputs import check_free_folder, write_result
 from audit.engine.registry import explain
+from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.standalone import standalone_result
 
 DEFINITIONS = statement.DEFINITIONS | {

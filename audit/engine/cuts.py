@@ -9,7 +9,7 @@ from audit.core.errors import InputError
 from audit.core.plugins import Model
 from audit.core.rows import Dataset
 from audit.core.space import Space
-from audit.data.encoding import MOST_FEATURES
+from audit.data.limits import MOST_FEATURES
 
 if TYPE_CHECKING:
     from torch import nn

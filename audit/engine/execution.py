@@ -72,6 +72,7 @@ def execute(plan: Plan, warnings: list[str], progress: Progress, scored: Array |
         command=request.command(),
         options=request.record(),
         seed=request.seed,
+        about=request.about,
         not_for_release=any(fitted.record.not_for_release for fitted in systems),
         data=_audited_data(plan),
         model=audited_model,
@@ -102,6 +103,8 @@ def _audited_data(plan: Plan) -> AuditedData:
         target=data.target,
         classes=list(data.classes),
         positive=None if data.positive is None else data.classes[data.positive],
+        threshold=data.decide.threshold,
+        score_of=None if data.decide.threshold is None else data.classes[data.decide.score_of],
         private={name: list(values) for name, values in data.private.items()},
         splits={name: split_of(rows) for name, rows in splits.items()},
     )

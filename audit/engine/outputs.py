@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
-from audit.core.examples import Examples
-from audit.core.files import check_writable, write_atomically
 from audit.core.plugins import Defense
 from audit.core.randomness import stream
-from audit.core.result import AuditedPlugin, Result
+from audit.core.result import AuditedPlugin
 from audit.core.space import Array
 from audit.core.sweep import Choice
 from audit.core.training import TrainingDefense
@@ -21,15 +19,12 @@ from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
+from audit.engine.result_folder import PER_RECORD, write_result
 from audit.engine.saved import SavedCut, save_defense
 from audit.engine.saved_model import save_model
 from audit.engine.subjects import Saved
 from audit.engine.systems import Fitted
 from audit.reports.findings.privacy import guarantee
-from audit.reports.frontier import SWEEP_TABLE, sweep_table
-from audit.reports.page import render
-
-PER_RECORD = "per-record.csv"
 
 
 def check_can_save(plan: Plan) -> None:
@@ -44,24 +39,6 @@ def check_can_save(plan: Plan) -> None:
                 f"The defense '{subject.name}' could not be opened again once saved. For that, it must "
                 "implement restore() and be installed with an entry point."
             )
-
-
-def check_free_folder(out: str | Path | None) -> None:
-    """For a command that writes no per-row file, and must not leave an earlier one beside its result."""
-    if out is not None:
-        check_writable(Path(out))
-        if (Path(out) / PER_RECORD).exists():
-            raise InputError(f"{out} holds another audit and its {PER_RECORD}. Choose another --out.")
-
-
-def write_result(
-    result: Result, out: Path, examples: Examples | None = None, *, per_record: bool = False
-) -> None:
-    result.save(out / "result.json")
-    (out / SWEEP_TABLE).unlink(missing_ok=True)  # an earlier sweep's would pass for this result's
-    if result.sweep:
-        write_table(out / SWEEP_TABLE, sweep_table(result))
-    write_atomically(out / "report.html", render(result, examples, per_record=per_record).encode())
 
 
 def write_outputs(

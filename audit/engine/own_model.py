@@ -1,8 +1,9 @@
-"""A model that the user passed as an object: a torch module, or a scikit-learn estimator or pipeline."""
+"""A model that the user brought: a torch module, a scikit-learn estimator, a booster or any function."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,34 +11,62 @@ import pandas as pd
 
 from audit.core.errors import InputError, listed
 from audit.core.plugins import Model
-from audit.core.rows import Dataset
+from audit.core.rows import Dataset, Rows
 from audit.core.space import Array
 from audit.data import cells
 from audit.data.dataset import Wants
+from audit.models import boosters
+from audit.models.outputs import AsEstimator, Function, Kind, as_array, kind_of
 
 T = TypeVar("T")
+
+PROBE_ROWS = 256
 
 
 @dataclass(frozen=True)
 class OwnModel:
-    """An estimator that is not fitted yet is trained like a recipe."""
+    """An estimator that is not fitted yet is trained like a recipe.
+
+    `classes` are the target's values in the order of the model's outputs. `normalize` is (2, channels): the
+    means and the deviations. `trainer` maps inputs and labels to a model like this one.
+    """
 
     given: Any
+    outputs: Kind | None = None
+    classes: tuple[str, ...] = ()
+    normalize: Array | None = None
+    trainer: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
-        if not self.is_estimator and not hasattr(self.given, "state_dict"):
+        if not (self.is_module or self.is_estimator or self.function):
             raise InputError(
-                "The model must be a recipe's name, a scikit-learn classifier or a torch module, "
-                f"not {type(self.given).__name__}."
+                "The model must be a recipe's name, a file, a scikit-learn classifier, a torch module or a "
+                f"function, not {type(self.given).__name__}."
             )
 
     @property
+    def is_module(self) -> bool:
+        return hasattr(self.given, "state_dict")
+
+    @property
     def is_estimator(self) -> bool:
-        return hasattr(self.given, "predict") and not hasattr(self.given, "state_dict")
+        return hasattr(self.given, "predict") and not self.is_module and self.function is None
+
+    @cached_property
+    def function(self) -> Function | None:
+        given, kind = self.given, (type(self.given).__module__.partition(".")[0], type(self.given).__name__)
+        if isinstance(given, Function):
+            return given
+        if kind in (("xgboost", "Booster"), ("lightgbm", "Booster")):
+            return boosters.from_xgboost(given) if kind[0] == "xgboost" else boosters.from_lightgbm(given)
+        if self.is_module or hasattr(given, "classes_") or hasattr(given, "get_params"):
+            return None
+        call = getattr(given, "predict_proba", None) or getattr(given, "predict", given)
+        return Function(call) if callable(call) else None
 
     @property
     def has_gradients(self) -> bool:
-        return not self.is_estimator
+        return self.is_module
 
     @property
     def is_fitted(self) -> bool:
@@ -54,77 +83,164 @@ class OwnModel:
 
     @property
     def wants(self) -> Wants:
-        """A bare estimator that we fit gets encoded features. A pipeline or a fitted one gets raw columns."""
-        names = getattr(self.given, "feature_names_in_", None)
+        """A module, and a bare estimator that we fit, get encoded features. Any other gets raw columns."""
+        names = self.function.inputs if self.function else getattr(self.given, "feature_names_in_", None)
         parts = self.given.get_params().values() if hasattr(self.given, "get_params") else ()
         has_pipeline = any(hasattr(part, "steps") for part in (self.given, *parts))
-        as_is = self.is_estimator and (self.is_fitted or has_pipeline)
+        as_is = not self.is_module and (self.is_fitted or has_pipeline)
         return Wants(as_is=as_is, inputs=None if names is None else tuple(names), holdout=self.is_fitted)
 
     def prepare(self, data: Dataset) -> Callable[[np.random.Generator], Model]:
         """Refuse a model that does not fit the data, and return the step that gives the model."""
-        if not self.is_estimator:
-            from audit.models.torch_model import adapt
+        if self.normalize is not None and (
+            self.is_estimator
+            or data.space.kind != "image"
+            or self.normalize.shape[1] not in (1, data.space.shape[0])
+        ):
+            raise InputError(
+                "--normalize is for an image model, with a mean and a deviation for each channel."
+            )
+        if not self.is_fitted:
+            return self._as_recipe(data)
+        model = _refusing(self._module if self.is_module else self._black_box, data)
+        if self.trainer:
+            model.retrain = partial(self._shadows, data)
+        return lambda rng: model
 
-            module = adapt(self.given, data)
-            return lambda rng: module
+    def _present(self, data: Dataset, x: Array) -> Any:
+        """An estimator that has counted its inputs but has no names for them was fitted on an array."""
+        given, names = data.decode(x) if data.decode else x, self.wants.inputs
+        if not isinstance(given, pd.DataFrame):
+            if data.space.kind == "image":
+                mean, deviation = (0, 1) if self.normalize is None else self.normalize[..., None, None]
+                given = (x - mean) / deviation
+            return given.reshape(len(x), -1) if self.is_estimator else given
+        if names is not None:
+            return given.set_axis(list(names), axis="columns")
+        return given.to_numpy() if hasattr(self.given, "n_features_in_") else given
+
+    def _as_recipe(self, data: Dataset) -> Callable[[np.random.Generator], Model]:
         from sklearn.base import clone, is_regressor
+
+        from audit.models.estimator import EstimatorTrainer
+
+        if is_regressor(self.given):
+            raise InputError(f"The model is no classifier: {type(self.given).__name__} is a regressor.")
+        if self.trainer:
+            raise InputError("--trainer is for a model that is already trained.")
+        trainer = EstimatorTrainer(clone(self.given), _as_given(data.classes), partial(self._present, data))
+        return partial(_refusing, partial(trainer.model, data.training))
+
+    def _module(self, data: Dataset) -> Any:
+        from audit.models.torch_model import adapt
+
+        return adapt(
+            self.given, data, self.outputs, self._places(range(len(data.classes)), data), self.normalize
+        )
+
+    def _black_box(self, data: Dataset) -> Any:
+        from sklearn.base import clone
 
         from audit.models.estimator import EstimatorModel, EstimatorTrainer
 
-        if self.is_fitted and len(data.space.shape) > 1:
+        if self.is_estimator and len(data.space.shape) > 1:
             raise InputError("Pass 'x' as the two-dimensional array that the estimator was fitted on.")
-        present = partial(_present, data.decode, self.wants.inputs, hasattr(self.given, "n_features_in_"))
+        estimator = self._asked(self.function, data) if self.function else self.given
+        labels = np.array(_as_given(data.classes), object)
+        labels[self._places(estimator.classes_, data, are_named=True)] = estimator.classes_
         template = (
-            clone(self.given) if hasattr(self.given, "get_params") and hasattr(self.given, "fit") else None
+            clone(estimator) if hasattr(estimator, "get_params") and hasattr(estimator, "fit") else None
         )
-        if not self.is_fitted:
-            if is_regressor(self.given):
-                raise InputError(f"The model is no classifier: {type(self.given).__name__} is a regressor.")
-            return partial(
-                _refusing,
-                partial(EstimatorTrainer(template, _as_given(data.classes), present).model, data.training),
+        trainer = EstimatorTrainer(template, np.array(labels.tolist()), partial(self._present, data))
+        model = EstimatorModel(estimator, trainer, data.training.x)
+        model.predict(data.tuning.x[:PROBE_ROWS])
+        return model
+
+    def _asked(self, function: Function, data: Dataset) -> AsEstimator:
+        """Its classes are numbered as in the data."""
+
+        def ask(inputs: Any) -> Array:
+            output = as_array(function.call(inputs))[0]
+            if output.shape[:1] != (len(inputs),):
+                raise InputError(f"The model must answer for each row, and gives the shape {output.shape}.")
+            return output
+
+        def decide(inputs: Any) -> Array:
+            answers, codes = np.unique(ask(inputs), return_inverse=True)
+            return np.array(data.classes)[self._places(answers, data, are_named=True)[codes]]
+
+        probe, columns = as_array(function.call(self._present(data, data.tuning.x[:PROBE_ROWS])))
+        named = function.classes or columns
+        kind = kind_of(probe, len(named or data.classes), self.outputs or function.kind)
+        if kind == "labels":
+            return AsEstimator(decide, kind, np.array(data.classes))
+        places = self._places(named or range(len(data.classes)), data, are_named=named is not None)
+        return AsEstimator(ask, kind, np.array(data.classes)[places])
+
+    def _places(self, own: Sequence[Any] | Array, data: Dataset, *, are_named: bool = False) -> Array:
+        """The data's index for each of the model's classes: by name, or by its number in `classes`."""
+        keys = pd.Index([cells.label_key(name) for name in data.classes])
+
+        def find(names: Sequence[Any] | Array) -> Array:
+            return keys.get_indexer(cells.labels(pd.Series(list(names))).map(cells.label_key))
+
+        order = find(self.classes) if self.classes else np.arange(len(keys))
+        if sorted(order) != list(range(len(keys))):
+            raise InputError(
+                f"--classes must give each value of '{data.target}' once: {listed(data.classes)}."
             )
-        trainer = EstimatorTrainer(template, _own_labels(self.given.classes_, data), present)
-        model = _refusing(EstimatorModel, self.given, trainer, data.training.x)
-        _refusing(model.predict, data.tuning.x[:16])
-        return lambda rng: model
+        if are_named and (find(own) >= 0).all() and not (self.classes and _are_positions(own, len(keys))):
+            return find(own)
+        if (self.classes or not are_named) and _are_positions(own, len(keys)):
+            return order[np.array(own, int)]
+        raise InputError(
+            f"The model's classes ({listed(map(str, own))}) are not those of '{data.target}' "
+            f"({listed(data.classes)}). If it numbers them from 0, give them in that order with --classes."
+        )
+
+    def _shadows(
+        self, data: Dataset, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """The trainer gets inputs as the model does, and labels as numbers if the model gives no names."""
+        assert self.trainer is not None
+        is_numbered = bool(self.classes) or self.is_module or type(self.given).__name__ == "Booster"
+        numbers = np.argsort(self._places(range(len(data.classes)), data))
+        labels, takes_seed = (
+            numbers if is_numbered else _as_given(data.classes),
+            "seed" in inspect.signature(self.trainer).parameters,
+        )
+        for subset in subsets:
+            seed = {"seed": int(rng.integers(2**31))} if takes_seed else {}
+            try:
+                shadow = self.trainer(self._present(data, rows.x[subset]), labels[rows.y[subset]], **seed)
+            except Exception as error:
+                raise RuntimeError(f"The trainer failed with {type(error).__name__}: {error}") from error
+            yield self._like(shadow, data, rng).predict(queries)
+
+    def _like(self, shadow: Any, data: Dataset, rng: np.random.Generator) -> Model:
+        try:
+            own = replace(self, given=shadow, trainer=None, outputs=None if self.function else self.outputs)
+            if not own.is_fitted:
+                raise InputError("It is not fitted.")
+            return own.prepare(data)(rng)
+        except InputError as error:  # a ValueError would pass for shadows that could not be trained
+            raise RuntimeError(f"The trainer must return a trained model. {error}") from error
 
 
 def _refusing(step: Callable[..., T], *arguments: object) -> T:
     try:
         return step(*arguments)
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise InputError(f"The model does not take this data: {error}") from error
+    except InputError:
+        raise
+    except Exception as error:  # a user's model can raise anything
+        raise InputError(f"The model does not take this data: {type(error).__name__}: {error}") from error
 
 
-def _present(
-    decode: Callable[[Array], Any] | None, names: tuple[str, ...] | None, counted: bool, x: Array
-) -> Any:
-    """An estimator that has `counted` its inputs but has no `names` for them was fitted on an array."""
-    given = decode(x) if decode else x
-    if not isinstance(given, pd.DataFrame):
-        return given.reshape(len(x), -1)
-    if names is not None:
-        return given.set_axis(list(names), axis="columns")
-    return given.to_numpy() if counted else given
+def _are_positions(own: Sequence[Any] | Array, classes: int) -> bool:
+    return all(isinstance(value, int | np.integer | np.bool_) and 0 <= value < classes for value in own)
 
 
 def _as_given(classes: tuple[str, ...]) -> Array:
     """Whole numbers as numbers, so that an option such as class_weight={1: 5} finds its class."""
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in classes)
     return np.array(classes).astype(int) if whole else np.array(classes, dtype=object)
-
-
-def _own_labels(own: Array, data: Dataset) -> Array:
-    """The estimator's name for each class of the data."""
-    own = np.asarray(own)
-    by_key = dict(zip(map(cells.label_key, cells.labels(pd.Series(own))), own, strict=True))
-    keys = [cells.label_key(name) for name in data.classes]
-    if not set(by_key) <= set(keys):
-        raise InputError(
-            f"The model's classes ({listed(map(str, own))}) are not those of '{data.target}' "
-            f"({listed(data.classes)}). Give the target in the model's coding."
-        )
-    fallback = _as_given(data.classes)
-    return np.array([by_key.get(key, other) for key, other in zip(keys, fallback, strict=True)])

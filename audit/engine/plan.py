@@ -1,7 +1,7 @@
 """Resolves a request into data, a model and plugins, refusing a bad one before any training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.core.errors import InputError, Problems, listed, unknown
-from audit.core.names import plain
 from audit.core.options import Plugin
 from audit.core.plugins import Attack, Check, Defense, Metric, Model
 from audit.core.randomness import stream
 from audit.core.rows import Dataset
 from audit.core.space import Space
-from audit.data.bundled import BUNDLED
+from audit.core.user_code import IN_FILE, defined_in
 from audit.data.dataset import Divided, Roles, Wants, divide, encoded
 from audit.data.encoding import holds_images
 from audit.data.public import PublicData, public_data
-from audit.data.source import Source, read_source
+from audit.data.source import Source
 from audit.engine.cuts import check_cut
 from audit.engine.own_model import OwnModel
 from audit.engine.registry import (
@@ -32,12 +31,15 @@ from audit.engine.registry import (
 from audit.engine.request import Request
 from audit.engine.saved import SavedDefense
 from audit.engine.saved_model import SavedModel
+from audit.engine.sources import read_sources
 from audit.engine.subjects import Subject, Trains, capabilities, cut_of, describe, subject_named
+from audit.models.files import load_model_file
 from audit.models.recipes import RECIPES, Cnn, LeNet, Mlp, Recipe
 
 if TYPE_CHECKING:
     from torch import nn
 
+FOR_OWN_MODELS = ("weights", "trust_model", "outputs", "classes", "normalize", "trainer")
 ALWAYS_MEASURED = ("utility", "fairness", "mi")
 
 
@@ -66,34 +68,40 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
 
     subjects = each(request.defense or ("none",), subject_named)
     attacks, chosen = each(request.attack, ATTACKS.create), each(request.metric, METRICS.create)
-    named = each(() if request.model is None else (request.model,), _model)
-    credit = None
+    named, sources = None, None
     with problems:
-        request, source, credit = _read_data(request)
+        named = _model(request)
+    with problems:
+        usual_size = None if isinstance(named, OwnModel) else LeNet.image_size
+        sources = read_sources(request, usual_size, warn)
     problems.raise_any()
+    assert sources is not None
+    request, source = sources.request, sources.data
     trains = [isinstance(subject, Trains) for subject in subjects]
     usual = ALWAYS_MEASURED + ("epsilon",) * any(trains)
     standard = [METRICS.create(name) for name in usual if name not in (m.name for m in chosen)]
     metrics = standard + chosen
 
     space = _saved_space(subjects)
-    model = named[0] if named else _default_recipe(source, space)
+    model = named or _default_recipe(source, space, request)
     subjects = [_with_cut(subject, model) for subject in subjects]
     needs_model = request.references or not all(trains)
     if named and not needs_model:
         raise InputError(
             "A training defense trains its own model, so with --no-references --model has no use."
         )
-    if needs_model and not named:
+    if needs_model and isinstance(model, Recipe) and not named:
         request = request.model_copy(update={"model": model.name})
-    wants = Wants(model.image_size) if isinstance(model, Recipe) else model.wants
+    _check_unseen(request, model, attacks)
+    wants = Wants() if isinstance(model, Recipe) else model.wants
+    recipe_size = isinstance(model, Recipe) and model.image_size
+    wants = replace(
+        wants, image_size=request.image_size or ((recipe_size, recipe_size) if recipe_size else None)
+    )
+    roles = Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__})
+    roles = replace(roles, ignore=roles.ignore + sources.apart)
     divided = divide(
-        source,
-        None if request.holdout is None else read_source(request.holdout),
-        Roles(**{name: getattr(request, name) for name in Roles.__dataclass_fields__}),
-        wants=wants,
-        rng=stream(request.seed, "split"),
-        warn=warn,
+        source, sources.holdout, roles, wants=wants, rng=stream(request.seed, "split"), warn=warn
     )
     public = _public_views(subjects, divided, warn)
     data = encoded(divided, space=space, wants=wants, warn=warn) if needs_model else public[0].data
@@ -115,7 +123,7 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     obtain_model = None
     if needs_model:
         obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
-    return Plan(request, data, public, credit, obtain_model, subjects, attacks, metrics)
+    return Plan(request, data, public, sources.credit, obtain_model, subjects, attacks, metrics)
 
 
 def _with_cut(subject: Subject, model: Recipe | OwnModel) -> Subject:
@@ -130,11 +138,11 @@ def _with_cut(subject: Subject, model: Recipe | OwnModel) -> Subject:
 
 
 def _module_to_cut(model: Recipe | OwnModel, data: Dataset) -> "nn.Module | None":
-    from audit.models.torch_model import TorchModel, adapt
+    from audit.models.torch_model import TorchModel
     from audit.models.training import seeded
 
     if isinstance(model, OwnModel):
-        return None if model.is_estimator else adapt(model.given, data).module
+        return model.prepare(data)(np.random.default_rng(0)).module if model.is_module else None  # type: ignore[attr-defined]
     with seeded(np.random.default_rng(0)):
         network = model.network(data)
     return None if network is None else TorchModel(network).module
@@ -151,40 +159,48 @@ def _public_views(
     }
 
 
-def _model(given: object) -> Recipe | OwnModel:
-    if not isinstance(given, str):
-        return OwnModel(given)
-    name, _, options = given.partition(":")
-    if name not in RECIPES:
-        raise unknown("model", name, RECIPES)
-    return configure(RECIPES[name], parse_options(options))
+def _model(request: Request) -> Recipe | OwnModel | None:
+    given = str(request.model) if isinstance(request.model, Path) else request.model
+    if given is None or (isinstance(given, str) and given.partition(":")[0] in RECIPES):
+        if own := [name for name in FOR_OWN_MODELS if getattr(request, name)]:
+            raise InputError(
+                f"--{own[0].replace('_', '-')} is for a --model of your own, and not for a recipe."
+            )
+        name, _, options = (given or "").partition(":")
+        return configure(RECIPES[name], parse_options(options)) if given else None
+    if isinstance(given, str):
+        if not Path(given.partition(":")[0]).suffix and not IN_FILE.fullmatch(given):
+            raise unknown("model", given.partition(":")[0], [*RECIPES, "or a model's file"])
+        given = load_model_file(given, request.weights, trusted=request.trust_model)
+    elif request.weights:
+        raise InputError("--weights goes with --model FILE.py:NAME.")
+    trainer = request.trainer
+    if isinstance(trainer, str) and (found := IN_FILE.fullmatch(trainer)):
+        trainer = defined_in(Path(found["path"]), found["name"])
+    if trainer is not None and not callable(trainer):
+        raise InputError(
+            "--trainer must be FILE.py:NAME, naming a function of inputs and labels that returns a model."
+        )
+    normalize = np.array(request.normalize, np.float32).reshape(2, -1) if request.normalize else None
+    return OwnModel(given, request.outputs, request.classes, normalize, trainer)
 
 
-def _default_recipe(source: Source, saved: Space | None) -> Recipe:
-    resizable = saved is None or saved.shape[1:] == (LeNet.image_size,) * 2
+def _check_unseen(request: Request, model: Recipe | OwnModel, attacks: list[Attack]) -> None:
+    if not request.unseen:
+        return
+    if isinstance(model, Recipe) or not model.is_fitted or request.holdout is not None:
+        raise InputError("--unseen is for a trained model that saw none of the rows, and takes no --holdout.")
+    if needing := [attack.name for attack in attacks if attack.on_bare_model]:
+        raise InputError(
+            f"With --unseen there are no training rows, so there is nothing for {needing[0]} to find."
+        )
+
+
+def _default_recipe(source: Source, saved: Space | None, request: Request) -> Recipe:
+    resizable = (saved.shape[1:] if saved else request.image_size) in (None, (LeNet.image_size,) * 2)
     if source.x is None or not holds_images(source.x) or not resizable:
         return Mlp()
     return Cnn() if source.x.shape[3:] == (3,) else LeNet()
-
-
-def _read_data(request: Request) -> tuple[Request, Source, str | None]:
-    name = request.data if isinstance(request.data, str) else None
-    if name in BUNDLED:
-        bundled = BUNDLED[name]
-        target = request.target or bundled.target
-        usual = plain(target) == plain(bundled.target)
-        defaults = {
-            "target": target,
-            "positive": request.positive or (bundled.positive if usual else None),
-            "private": request.private or tuple(p for p in bundled.private if p != plain(target)),
-        }
-        return request.model_copy(update=defaults), bundled.read(), bundled.credit
-    if name is not None and not Path(name).suffix and not Path(name).exists():
-        raise unknown("data set", name, [*BUNDLED, "or the path of a .csv or .npz file"])
-    source = read_source(request.data)
-    if request.target is None:
-        raise InputError(f"Name the column to predict with --target: {listed(source.columns.columns)}.")
-    return request, source, None
 
 
 def _saved_space(subjects: list[Subject]) -> Space | None:

@@ -1,6 +1,7 @@
 """Runs a training defense's saved model on new rows."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from audit.data.encoding import encode
 from audit.data.public import outside
 from audit.data.source import TABLE_SUFFIXES, read_source
 from audit.data.tables import write_table
-from audit.engine.protect import check_output_file
+from audit.engine.protect import check_output_file, reading_for
 from audit.engine.saved_model import load_model
 
 
-def predict(model: str | Path, data: object, *, out: str | Path | None = None) -> pd.DataFrame:
+def predict(
+    model: str | Path, data: object, *, columns: str | Sequence[str] = (), out: str | Path | None = None
+) -> pd.DataFrame:
     """The decisions of the model saved in the folder `model`, written to `out` if given.
 
     `data` is what `protect` takes. The table has a row for each of its rows: `prediction`, then
@@ -24,7 +27,7 @@ def predict(model: str | Path, data: object, *, out: str | Path | None = None) -
     """
     saved = load_model(Path(model))
     check_output_file(out, data, TABLE_SUFFIXES)
-    source, domain = read_source(data), saved.card.domain
+    source, domain = read_source(data, reading_for(saved.card.domain.space, columns)), saved.card.domain
     if not len(source):
         raise InputError("There are no rows to predict.")
     if not saved.card.guarantee.startswith("Proven"):

@@ -2,19 +2,22 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from audit.core.errors import InputError
 from audit.core.files import write_atomically
 from audit.core.plugins import checked_release
-from audit.core.space import Array
+from audit.core.space import Array, Space
 from audit.data.encoding import as_stored, encode, unfamiliar
 from audit.data.raw import Decoder
-from audit.data.source import TABLE_SUFFIXES, Source, read_source
+from audit.data.source import TABLE_SUFFIXES, Reading, Source, read_source
 from audit.data.tables import write_table
+from audit.engine.request import ListOfNames
 from audit.engine.saved import SavedDefense, load_defense
 
 
@@ -27,7 +30,17 @@ def check_output_file(out: str | Path | None, data: object, suffixes: tuple[str,
         raise InputError("--out is the input file, which would be lost. Choose another name.")
 
 
-def protect(defense: str | Path, data: object, *, out: str | Path | None = None) -> pd.DataFrame | Array:
+def reading_for(space: Space, columns: str | Sequence[str]) -> Reading:
+    """Images in a folder are brought to the size and channels of the space."""
+    names = TypeAdapter(ListOfNames).validate_python(columns)
+    if space.kind != "image":
+        return Reading(names)
+    return Reading(names, image_size=(space.shape[1], space.shape[2]), channels=space.shape[0])
+
+
+def protect(
+    defense: str | Path, data: object, *, columns: str | Sequence[str] = (), out: str | Path | None = None
+) -> pd.DataFrame | Array:
     """Release `data` through the defense saved in the folder `defense`, and write it to `out` if given.
 
     `data` is a path, a DataFrame, an array of inputs or a dict with one named `x`. A table comes back
@@ -38,7 +51,7 @@ def protect(defense: str | Path, data: object, *, out: str | Path | None = None)
     cut = saved.card.cut
     space = cut.space if cut else saved.card.space
     check_output_file(out, data, (*TABLE_SUFFIXES, ".npz") if space.kind == "table" else (".npz",))
-    source = read_source(data)
+    source = read_source(data, reading_for(saved.card.space, columns))
     if not len(source):
         raise InputError("There are no rows to protect.")
     z = as_stored(

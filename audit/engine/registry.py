@@ -1,15 +1,11 @@
 """Finds plugins by name, and turns `name:key=value` into a configured one and back."""
 
-import importlib.util
-import inspect
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Generic, TypeVar
-from uuid import uuid4
 
 from pydantic import ValidationError
 
@@ -17,10 +13,9 @@ from audit.core.errors import InputError, Problems, unknown
 from audit.core.options import Plugin
 from audit.core.plugins import Attack, Defense, Metric
 from audit.core.training import TrainingDefense
+from audit.core.user_code import IN_FILE, defined_in
 
 P = TypeVar("P", bound=Plugin)
-
-IN_FILE = re.compile(r"(?P<path>.+\.py):(?P<name>\w+)(?::(?P<options>.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,11 @@ class Registry(Generic[P]):
         return plugin
 
     def create(self, given: object) -> P:
-        """From `name:options`, `file.py:Class:options`, or a plugin object."""
+        """From `name:options`, `file.py:Class:options`, a table with a `name`, or a plugin object."""
+        if isinstance(given, Mapping):
+            options = dict(given)
+            plugin, inline = self.parse(str(options.pop("name", "")))
+            return configure(plugin, inline | options)
         if not isinstance(given, str):
             self._checked(type(given), repr(given))
             assert isinstance(given, self.bases)
@@ -62,7 +61,7 @@ class Registry(Generic[P]):
 
     def parse(self, given: str) -> tuple[type[P], dict[str, str]]:
         if found := IN_FILE.fullmatch(given):
-            plugin = self._checked(_class_in_file(Path(found["path"]), found["name"], self.bases), given)
+            plugin = self._checked(defined_in(Path(found["path"]), found["name"]), given)
             return plugin, parse_options(found["options"] or "")
         name, _, options = given.partition(":")
         return self.load(name.strip()), parse_options(options)
@@ -85,23 +84,6 @@ class Registry(Generic[P]):
 DEFENSES = Registry[Defense | TrainingDefense]("defense", "audit.defenses", (Defense, TrainingDefense))
 ATTACKS = Registry("attack", "audit.attacks", (Attack,))
 METRICS = Registry("metric", "audit.metrics", (Metric,))
-
-
-def _class_in_file(path: Path, name: str, bases: tuple[type, ...]) -> object:
-    spec = importlib.util.spec_from_file_location(f"audit_plugin_{uuid4().hex}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise InputError(f"There is no plugin file {path}.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
-    if not hasattr(module, name):
-        classes = inspect.getmembers(module, inspect.isclass)
-        raise unknown(
-            f"class in {path}", name, (n for n, c in classes if issubclass(c, bases) and c not in bases)
-        )
-    return getattr(module, name)
 
 
 def parse_options(text: str) -> dict[str, str]:

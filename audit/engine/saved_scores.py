@@ -1,22 +1,20 @@
 """`audit membership`: evaluates membership scores that another attack saved."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError, listed
-from audit.core.names import find_column
 from audit.core.randomness import stream
 from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
-from audit.data.labels import groups_of
-from audit.data.source import read_source
-from audit.engine.outputs import check_free_folder, write_result
+from audit.engine.request import Name
+from audit.engine.result_folder import check_free_folder, write_result
+from audit.engine.saved_table import SavedTable
 from audit.engine.standalone import standalone_result
 from audit.stats.membership import DEFINITIONS, Scored, figures, risk_by_slice
 
@@ -27,12 +25,21 @@ THREAT = (
 )
 
 
+class Scores(SavedTable):
+    member: Name
+    score: Name
+
+
 def membership(
     data: object,
     *,
     member: str,
     score: str,
     private: str | Sequence[str] = (),
+    bands: Mapping[str, str | Sequence[float]] | None = None,
+    attributes: object = None,
+    id: str | None = None,
+    columns: str | Sequence[str] = (),
     min_group_size: int = 10,
     out: str | Path | None = None,
 ) -> Result:
@@ -41,23 +48,16 @@ def membership(
     In the column `member`, 1 marks a training row. A higher `score` means more likely one. Risk is
     also given for the groups of each `private` column.
     """
+    given, warnings = Scores.of(locals()), list[str]()
     check_free_folder(out)
-    source, warnings = read_source(data), list[str]()
-    names = list(dict.fromkeys([private] if isinstance(private, str) else private))
-    chosen = source.select([member, score, *names], "column")
-    scored = Scored(_scores(chosen.iloc[:, 1]), _members(chosen.iloc[:, 0]), np.arange(len(source)))
-    columns = [source.columns[find_column(name, source.columns.columns)] for name in names]
-    groupings = {column.name: groups_of(column, None, scored.unit, warnings.append) for column in columns}
-
+    (members, scores), groupings = given.read([given.member, given.score], warnings.append)
+    scored = Scored(_scores(scores), _members(members), np.arange(len(scores)))
     roc = scored.roc()
     found = [*figures(roc, "best"), *risk_by_slice(scored, groupings, min_group_size, stream(0, "slices"))]
     if found[0].high is not None and found[0].high < 0.5:
         warnings.append(
             f"Members have the lower '{score}'. If it is a loss, negate it: higher must mean a member."
         )
-    name = str(data) if isinstance(data, str | Path) else f"<{type(data).__name__}>"
-    flags = ["--member", member, "--score", score, *(word for n in names for word in ("--private", n))]
-    command = shlex.join(["audit", "membership", name, *flags, "--min-group-size", str(min_group_size)])
     rows = Rows(
         scored.score,
         scored.member,
@@ -69,15 +69,7 @@ def membership(
         "membership",
         DEFINITIONS,
         found,
-        name=name,
-        command=command if isinstance(data, str | Path) else None,
-        options={
-            "data": name,
-            "member": member,
-            "score": score,
-            "private": [*names],
-            "min_group_size": min_group_size,
-        },
+        **given.described("membership"),
         warnings=warnings,
         threat=THREAT,
         rows=rows,
@@ -90,11 +82,7 @@ def membership(
 
 
 def _scores(column: pd.Series) -> Array:
-    scores = cells.numbers(column, largest=np.inf)
-    if np.isnan(scores).any():
-        raise InputError(
-            f"The score '{column.name}' is missing at {column.index[np.isnan(scores).argmax()]}."
-        )
+    scores = cells.complete_numbers(column)
     if len(np.unique(scores)) < 2:
         raise InputError(f"Every row has the same '{column.name}', so there is no attack to evaluate.")
     return scores

@@ -9,7 +9,9 @@ from audit.core.measurement import Definition, Measurement
 from audit.core.result import AuditedAttack, AuditedCheck, AuditedData, AuditedDefense, Result, Split, Tasks
 from audit.core.rows import Rows
 from audit.engine.provenance import stamp
+from audit.stats.intervals import count_people
 
+NO_TASK: dict[str, Any] = {"target": None, "classes": [], "positive": None}
 SUBJECT = {"defense": "none", "setting": "", "role": "subject"}
 
 
@@ -25,18 +27,23 @@ def standalone_result(
     threat: str | None = None,
     rows: Rows | None = None,
     private: Mapping[str, Sequence[str]] | None = None,
+    task: Mapping[str, Any] | None = None,
     charts: Iterable[dict[str, Any]] = (),
 ) -> Result:
     """`check` names the attack, if it has a `threat`, or else the metric. `name` names the data."""
     described = AuditedCheck(name=check, setting="", options={}, description="", measures=list(definitions))
-    splits = {"evaluation": Split(rows=len(rows), units=len(rows), sha256=rows.sha256())} if rows else {}
+    splits = (
+        {"evaluation": Split(rows=len(rows), units=count_people(rows.unit), sha256=rows.sha256())}
+        if rows
+        else {}
+    )
     groups = {attribute: list(values) for attribute, values in (private or {}).items()}
     return Result(
         **stamp(),
         command=command,
         options=options,
         seed=0,
-        data=AuditedData(name=name, target=None, classes=[], positive=None, private=groups, splits=splits),
+        data=AuditedData(name=name, private=groups, splits=splits, **{**NO_TASK, **(task or {})}),
         model=None,
         defenses=[AuditedDefense(name="none", setting="", options={}, description="", role="subject")],
         attacks=[AuditedAttack(**dict(described), threat=threat)] if threat else [],

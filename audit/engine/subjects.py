@@ -6,7 +6,8 @@ from audit.core.options import Plugin
 from audit.core.plugins import Defense
 from audit.core.result import AuditedPlugin
 from audit.core.training import TrainingDefense
-from audit.engine.registry import DEFENSES, IN_FILE, description_of, setting_of
+from audit.core.user_code import IN_FILE
+from audit.engine.registry import DEFENSES, description_of, setting_of
 from audit.engine.saved import SavedDefense, load_defense
 from audit.engine.saved_model import SavedModel, holds_model, load_model
 

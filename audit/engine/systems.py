@@ -20,7 +20,7 @@ from audit.engine.registry import DEFENSES, configure
 from audit.engine.saved import SavedDefense
 from audit.engine.saved_model import SavedModel
 from audit.engine.subjects import Saved, Subject, Trains, cut_of, describe
-from audit.models.cost import Cost
+from audit.models.cost import Cost, Ruled
 from audit.models.defended import DefendedModel
 
 
@@ -78,7 +78,7 @@ def fit_systems(plan: Plan, model: Model | None, begin: Callable[[str], None]) -
         assert isinstance(defense, Defense)
         begin(f"Fitting {record.name}")
         rng = stream(seed, "fit", record.name, record.setting)
-        fitted = defense.fit(own_model, own_data.space, own_data.tuning, rng)
+        fitted = defense.fit(Ruled(own_model, data.decide), own_data.space, own_data.tuning, rng)
         return Fitted(record, own_data, own_model, fitted, cut=halves)
 
     subjects = [
@@ -105,7 +105,9 @@ def fit_systems(plan: Plan, model: Model | None, begin: Callable[[str], None]) -
             systems.setdefault(twin.key, twin)
             systems[subject.key] = subject.with_record(noiseless=twin.record.setting)
         elif not subject.training and has_own_reference(subject.record.name) and index not in plan.unmatched:
-            cost = Cost(subject.model, subject.data.tuning, "accuracy", stream(seed, "match"))
+            cost = Cost(
+                Ruled(subject.model, data.decide), subject.data.tuning, "accuracy", stream(seed, "match")
+            )
             loss = min(max(round(cost.of(subject.defense), 4), 0.0), 0.9999)
             gaussian = configure(
                 DEFENSES.load("gaussian"), {"accuracy_loss": loss, "cut": subject.record.cut}

@@ -13,6 +13,7 @@ from audit.information.discrete import discrete_information
 ROWS_PER_CELL = 5
 MOST_CELLS = 100_000
 MOST_CLASSES = 100
+MOST_COPIES = 4
 TRUSTED_DIMENSIONS, MOST_DIMENSIONS = 2, 5
 FEWEST_ROWS, MOST_ROWS = 50, 50_000
 
@@ -85,8 +86,12 @@ def information(x: Side, z: Side, rng: np.random.Generator, warn: Callable[[str]
         options.append(ksg.ksg_information(x.values, z.values, rng).named("mi.estimate", estimator="ksg"))
         if widest > TRUSTED_DIMENSIONS or (options[0].value or 0) > ksg.ceiling(len(rows)) / 2 / widest**0.5:
             warn("With this many columns or this much information, the estimate reads low.")
+    if any(len(np.unique(column)) > n / 20 for side in (x, z) for column in side.values[:, side.is_text].T):
+        warn("A text column has too many values for these rows, so the estimate reads low.")
+        if (a.max() + 1) * (b.max() + 1) <= MOST_CELLS:
+            options.append(_beyond_shuffling(a, b, rng))
     if widest <= TRUSTED_DIMENSIONS:
-        return options
+        return [max(options, key=lambda m: m.value or 0)]
     from audit.information.classifier import classifier_bound  # loads torch and scikit-learn
 
     # The simpler side is guessed from the other.
@@ -101,17 +106,26 @@ def information(x: Side, z: Side, rng: np.random.Generator, warn: Callable[[str]
     return [max(options, key=lambda m: m.value or 0), bound.named("mi.lower_bound", estimator="classifier")]
 
 
+def _beyond_shuffling(a: Array, b: Array, rng: np.random.Generator) -> Measurement:
+    """With sparse counts the plug-in reads high. Less the null it reads low, and still shows a dependence."""
+    found, null = discrete_information(a, b, np.arange(len(a)), rng)
+    excess, low = max((found.value or 0) - (null.value or 0), 0), found.low or 0
+    estimate = Estimate(value=excess, low=min(low, excess), high=max(found.high or 0, excess), n=found.n)
+    return estimate.named("mi.estimate", estimator="discrete")
+
+
 def _without_copies(x: Side, z: Side, warn: Callable[[str], None]) -> Array:
     """The rows to use, in an order that the file's own does not change.
 
     Where some column is all but unique, equal rows are copies and no new evidence. Neighbours would take
-    them for perfect dependence.
+    them for perfect dependence. A row that recurs far more than the rest, such as one of zeros, is no copy.
     """
     both = np.hstack([x.values, z.values])
-    _, first, inverse = np.unique(both, axis=0, return_index=True, return_inverse=True)
+    _, first, counts = np.unique(both, axis=0, return_index=True, return_counts=True)
     numbers = both[first][:, ~np.append(x.is_text, z.is_text)]
-    if len(first) < FEWEST_ROWS or not any(len(np.unique(column)) > 0.9 * len(first) for column in numbers.T):
-        return np.argsort(inverse.ravel(), kind="stable")
-    if len(first) < len(both):
-        warn(f"{len(both) - len(first):,} rows repeat another exactly, and were counted once.")
-    return first
+    if len(first) >= FEWEST_ROWS and any(len(np.unique(column)) > 0.9 * len(first) for column in numbers.T):
+        usual = np.median(counts)
+        counts = np.where(counts > MOST_COPIES * usual, np.round(counts / usual), 1).astype(int)
+    if counts.sum() < len(both):
+        warn(f"{len(both) - counts.sum():,} rows repeat another exactly, and were counted once.")
+    return np.repeat(first, counts)

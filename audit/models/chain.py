@@ -38,7 +38,8 @@ def _described(layer: nn.Module) -> dict[str, Any]:
 def as_chain(head: Head, x: Array) -> tuple[Layers, dict[str, Array]] | None:
     """The layers and their weights, or None if the head does anything but run such layers in turn."""
     ran: list[nn.Module] = []
-    probe = torch.tensor(x[:PROBE_ROWS])
+    usual = torch.tensor(x[:PROBE_ROWS])
+    probe = torch.cat([usual, 1e4 * usual + 1e4, -1e4 * usual - 1e4])  # a clamp shows only on extremes
     with ExitStack() as hooks:
         for layer in head.modules():
             if type(layer) in KINDS.values():

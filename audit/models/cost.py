@@ -1,10 +1,12 @@
 """What a release costs the model, and how much noise fits in a given cost."""
 
-from typing import Literal, Protocol, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 
 from audit.core.channel import GaussianChannel
+from audit.core.decision import Rule
 from audit.core.errors import InputError
 from audit.core.plugins import FittedDefense, Model, checked_release
 from audit.core.rows import Rows
@@ -24,6 +26,17 @@ class Scalable(FittedDefense, Protocol):
 Noise = TypeVar("Noise", bound=Scalable)
 
 
+@dataclass(frozen=True)
+class Ruled:
+    """A model with its decision rule, so that a defense spends the accuracy that counts."""
+
+    model: Model
+    rule: Rule
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "model"), name)
+
+
 class Cost:
     """The loss of accuracy or AUC on tuning rows.
 
@@ -35,6 +48,7 @@ class Cost:
     ) -> None:
         self._model, self._measure = model, measure
         self._rows = rows[rng.permutation(len(rows))[:MOST_ROWS]]
+        self._decide = model.rule if isinstance(model, Ruled) else Rule()
         self._seed = rng.integers(2**63)
         self._classes = np.unique(self._rows.y).tolist()
         if measure == "auc" and len(self._classes) < 2:
@@ -45,7 +59,7 @@ class Cost:
         output = self._model.predict(z)
         if self._measure == "auc":
             return auc(output, self._rows.y, self._classes).value
-        return float(np.mean(output.argmax(axis=1) == self._rows.y))
+        return float(np.mean(self._decide(output) == self._rows.y))
 
     def of(self, defense: FittedDefense) -> float:
         rng, x = np.random.default_rng(self._seed), self._rows.x

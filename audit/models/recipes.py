@@ -76,9 +76,7 @@ class ImageRecipe(NetworkRecipe):
                 "height, width, 3), as integers from 0 to 255 or floats from 0 to 1. Else use --model mlp."
             )
         if data.space.shape[1:] != (32, 32):
-            raise InputError(
-                f"The recipe {self.name} takes 32 x 32 images, and the saved defense has another size."
-            )
+            raise InputError(f"The recipe {self.name} takes 32 x 32 images, and these have another size.")
 
 
 class LeNet(ImageRecipe):

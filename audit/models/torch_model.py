@@ -11,7 +11,9 @@ from audit.core.errors import InputError
 from audit.core.plugins import Trainer
 from audit.core.rows import Dataset
 from audit.core.space import Array
+from audit.models.outputs import Kind, as_array, kind_of
 
+PROBE_ROWS = 64
 VALUES_PER_BATCH = 500_000
 
 
@@ -48,19 +50,43 @@ def log_probabilities(module: nn.Module, x: Array) -> Array:
     return logits.double().log_softmax(dim=1).numpy()
 
 
-def adapt(module: nn.Module, data: Dataset) -> TorchModel:
-    """A user's module, once it is seen to map these inputs to one logit for each class."""
+def adapt(
+    module: nn.Module, data: Dataset, outputs: Kind | None, places: Array, normalize: Array | None
+) -> TorchModel:
+    """A user's module, made to map these inputs to one logit for each class.
+
+    `places` are the classes of its outputs. Hooks do the work, so that its layers keep their names.
+    """
     if any(len(column.features) != 1 or column.categories for column in data.space.columns):
         raise InputError(
             "A torch module needs complete numeric inputs. Encode the table, and pass it as 'x'."
         )
-    model, x = TorchModel(module), torch.from_numpy(data.tuning.x[:16])
+    model, x = TorchModel(module), torch.tensor(data.tuning.x[:PROBE_ROWS])
+    if normalize is not None:
+        mean, deviation = torch.tensor(normalize)[..., None, None]
+        model.module.register_forward_pre_hook(lambda _, inputs: (inputs[0] - mean) / deviation)
     try:
         output = model.logits(x)
-    except (RuntimeError, TypeError, ValueError) as error:
-        raise InputError(f"The model does not take inputs of shape {tuple(x.shape)}: {error}") from error
-    if not isinstance(output, Tensor) or output.shape != (len(x), len(data.classes)):
-        raise InputError(f"The model must return one logit for each of the classes {list(data.classes)}.")
-    if (output >= 0).all() and torch.allclose(output.sum(dim=1), torch.ones(len(x)), atol=1e-4):
-        raise InputError("The model returns probabilities. Pass it without its final softmax.")
+    except (RuntimeError, TypeError, ValueError, AssertionError) as error:
+        advice = " --image-size sets their size." * (data.space.kind == "image")
+        raise InputError(
+            f"The model does not take inputs of shape {tuple(x.shape[1:])}: {error}.{advice}"
+        ) from error
+    output = getattr(output, "logits", output)
+    if not isinstance(output, Tensor) or len(output) != len(x):
+        raise InputError(f"The model must return one tensor of scores for the classes {list(data.classes)}.")
+    kind, order = kind_of(as_array(output)[0], len(data.classes), outputs), np.argsort(places).tolist()
+    if kind == "labels":
+        raise InputError("A torch module must return scores. Pass one that returns labels as a function.")
+
+    def as_logits(_: nn.Module, inputs: object, output: Tensor) -> Tensor:
+        scores = getattr(output, "logits", output).reshape(-1, len(order) if is_wide else 1)
+        if not is_wide:
+            scores = torch.cat(
+                [1 - scores if kind == "probabilities" else torch.zeros_like(scores), scores], dim=1
+            )
+        return (scores.clamp(min=1e-30).log() if kind == "probabilities" else scores)[:, order]
+
+    is_wide = output.ndim == 2 and output.shape[1] > 1
+    model.module.register_forward_hook(as_logits)
     return model

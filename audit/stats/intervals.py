@@ -37,7 +37,7 @@ class Rate:
 
 
 def count_people(unit: Array) -> int:
-    return len(np.unique(unit))
+    return len(unit) if (np.diff(unit) > 0).all() else len(np.unique(unit))
 
 
 def mean_influence(values: Array) -> Array:

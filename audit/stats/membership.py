@@ -1,6 +1,6 @@
 """The one evaluator of membership scores, whether an attack made them or a user saved them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from audit.core.measurement import Definition, Estimate, Measurement
-from audit.core.rows import MOST_INTERSECTIONS, UNKNOWN, UNKNOWN_GROUP, deal, intersect
+from audit.core.rows import MOST_INTERSECTIONS, UNKNOWN, UNKNOWN_GROUP, Groupings, deal, intersect
 from audit.core.space import Array
 from audit.stats.intervals import count_people
 from audit.stats.roc import Roc
@@ -21,9 +21,6 @@ DEFINITIONS = {
     "membership.advantage": Definition(title="Membership advantage", unit="fraction", worse="higher"),
     "membership.worst_auc": Definition(title="Membership AUC in the worst slice", unit="auc", worse="higher"),
 }
-
-Groupings = Mapping[str, tuple[Sequence[str], Array]]
-"""For the task's class and each private attribute: its values, and each row's index among them."""
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,15 @@ CHANCE = 0.5
 WIDEST_TELLING_AUC = 0.6  # an interval that reaches from chance to past this settles nothing
 LOSS_TOLERANCE = 0.005
 
+Tone = Literal["alert", "open", "plain"]
+
 
 @dataclass(frozen=True)
 class Finding:
     """`tone` is `alert` for a shown problem, `open` for an unanswered question, and `plain` otherwise."""
 
     tag: str
-    tone: Literal["alert", "open", "plain"]
+    tone: Tone
     headline: str
     detail: str
 

@@ -6,6 +6,7 @@ from audit.reports.systems import System, Systems
 from audit.reports.wording import figure, number
 
 WIDEST_TELLING_SHARE = 0.05
+WIDEST_TELLING_BITS = 0.1
 MOSTLY = 0.9
 ESTIMATORS = {
     "discrete": "counting the combinations of values",
@@ -34,15 +35,15 @@ def reconstruction_finding(subject: System, systems: Systems, result: Result) ->
     columns = subject.all("reconstruction.column_recovered")
     if whole := [m.labels["column"] for m in columns if above(m, MOSTLY)]:
         detail.append(f"Over {MOSTLY:.0%} is rebuilt of: {', '.join(whole)}.")
-    if above(share, 0.0) or whole:
+    elif partly := [m.labels["column"] for m in columns if above(m, WIDEST_TELLING_SHARE)]:
+        detail.append(f"Part is rebuilt of: {', '.join(partly)}.")
+    if above(share, 0.0) or any(above(m, WIDEST_TELLING_SHARE) for m in columns):
         headline = (
             f"A decoder rebuilds {figure(share, 'fraction')} of the input's variation from the {observes}."
         )
         return Finding("Leaks", "alert", headline, " ".join(detail))
     headline = f"No decoder tried did better than guessing the average input: {figure(share, 'fraction')}."
-    is_open = (
-        share.high > WIDEST_TELLING_SHARE or bool(result.warnings) or any(above(m, 0.05) for m in columns)
-    )
+    is_open = share.high > WIDEST_TELLING_SHARE or bool(result.warnings)
     return Finding(
         "Inconclusive" if is_open else "None found",
         "open" if is_open else "plain",
@@ -65,4 +66,5 @@ def columns_finding(subject: System, result: Result) -> Finding | None:
     if above(found, 0.0):
         return Finding("Dependent", "alert", f"The columns share {amount}.{bounds}", detail)
     headline = f"No dependence was shown, which does not rule one out: {amount}.{bounds}"
-    return Finding("Inconclusive" if estimator == "classifier" else "None found", "open", headline, detail)
+    is_open = estimator == "classifier" or bool(result.warnings) or (found.high or 0) > WIDEST_TELLING_BITS
+    return Finding("Inconclusive" if is_open else "None found", "open", headline, detail)

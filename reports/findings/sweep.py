@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from audit.core.measurement import Measurement
 from audit.core.result import Result
 from audit.core.sweep import Sweep
-from audit.reports.findings.finding import Finding
+from audit.reports.findings.finding import Finding, Tone, above
 from audit.reports.frontier import family_title
 from audit.reports.wording import NAMES, figure, number
 
-OUTCOMES = {
+PARTS = {
+    "attribute.auc": ("attribute.exposed_auc", "group"),
+    "reconstruction.recovered": ("reconstruction.column_recovered", "column"),
+}
+OUTCOMES: dict[str, tuple[str, Tone, str]] = {
     "confirmed": ("Confirmed", "plain", "Rows that the search did not use confirm it"),
     "unconfirmed": (
         "Inconclusive",
@@ -62,7 +66,16 @@ def _choice(sweep: Sweep, result: Result) -> Finding:
     figures += [
         f"accuracy lost {figure(m, 'points')}" for m in result.select("sweep.confirmed_accuracy_loss")
     ]
-    return Finding(tag, tone, f"The best setting is {name}. {verdict}: {'; '.join(figures)}.", detail)  # type: ignore[arg-type]
+    headline, own = f"The best setting is {name}. {verdict}: {'; '.join(figures)}.", sweep.best.model_dump()
+    parts, label = PARTS.get(sweep.leakage, ("", ""))
+    caveats = [
+        f"The limit is on a mean, and “{m.labels[label]}” alone reaches {figure(m, meaning.unit)}."
+        for m in result.select(parts, **own)
+        if above(m, sweep.max_leakage)
+    ] + ["The warnings limit what was tested."] * bool(result.warnings)
+    return Finding(
+        tag, "open" if caveats and tone == "plain" else tone, " ".join([headline, *caveats]), detail
+    )
 
 
 def _comparison(difference: Measurement, first: str, second: str, unit: str) -> Finding:

@@ -141,11 +141,11 @@ def test_numbers_beside_a_placeholder_are_never_taken_for_categories(loans):
 
 def test_what_the_encoding_loses_is_pointed_out(loans, squares):
     warnings = []
-    load(loans.assign(account=10**11 + loans.index), warn=warnings.append)
+    load(loans.assign(account=10**11 + loans.index // 2), warn=warnings.append)
     divided = divide(
         read_source(squares), None, Roles("task"), rng=np.random.default_rng(0), warn=pytest.fail
     )
-    encoded(divided, wants=Wants(image_size=8), warn=warnings.append)
+    encoded(divided, wants=Wants(image_size=(8, 8)), warn=warnings.append)
     assert "last digits" in warnings[0]
     assert "shrunk to 8 x 8" in warnings[1]
 

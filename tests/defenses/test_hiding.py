@@ -49,7 +49,9 @@ def test_hiding_turns_to_a_clean_column_that_plain_cloak_passes_over(rng):
     merit, is_male = rng.normal(size=3000), rng.random(3000) < 0.5
     columns = {"exam": merit + rng.normal(0, 0.25, 3000), "strength": merit + 2 * is_male, "sex": is_male}
     table = pd.DataFrame(columns | {"approved": merit > 0})
-    plain, hiding = (figures(table, f"cloak:{hide}accuracy_loss=0.09,steps=400") for hide in ("", "hide=sex,"))
+    plain, hiding = (
+        figures(table, f"cloak:{hide}accuracy_loss=0.09,steps=400") for hide in ("", "hide=sex,")
+    )
     assert hiding[0] < 0.12
     assert hiding[1] < 0.7 < plain[1]
 

@@ -144,3 +144,16 @@ def test_colour_images_get_the_cnn(squares):
     colour = squares | {"x": np.repeat(squares["x"][..., None], 3, axis=3)}
     result = audit.run(data={name: array[:60] for name, array in colour.items()}, target="task")
     assert (result.model.name, result.select("utility.accuracy")[0].value) == ("cnn", 1)
+
+
+def test_the_attackers_use_shredders_collection(rng):
+    x = rng.normal(size=(1500, 8))
+    data, defense = (
+        {"x": x, "task": x[:, 0] > 0, "secret": x[:, 1] > 0},
+        "shredder:scale=10,steps=5,tensors=200",
+    )
+    result = audit.run(
+        data=data, defense=defense, attack=["attribute", "reconstruction"], references=False, **TASK
+    )
+    assert result.select("attribute.auc", observes="release", adversary="retrained")[0].value > 0.97
+    assert result.select("reconstruction.recovered")[0].value > 0.9

@@ -5,6 +5,7 @@ import pytest
 import audit
 from audit.core.measurement import Estimate
 from audit.engine.sweep.grid import grid_of
+from audit.reports.page import render
 from audit.stats.frontier import Point, difference_at
 
 TASK = {"target": "approved", "private": "sex", "model": "linear"}
@@ -100,3 +101,12 @@ def test_the_interval_at_equal_loss_covers_the_true_difference(rng):
     found = [difference_at(line(0.9, 6), line(0.95, 1), 0.02) for _ in range(500)]
     assert np.mean([m.low < -0.15 < m.high for m in found]) > 0.93
     assert difference_at(line(0.9, 6), line(0.95, 1), 0.2).status == "undefined"
+
+
+def test_one_exposed_value_is_named_beside_a_mean_within_the_limit(rng):
+    group, x = rng.integers(0, 8, 2000), rng.normal(size=(2000, 2))
+    data = {"x": np.column_stack([x, group == 3]), "task": x[:, 0] > 0, "group": group}
+    options = {"target": "task", "private": "group", "model": "linear", "references": False}
+    assert "“3” alone reaches" in render(audit.sweep(data=data, defense="none", max_leakage=0.8, **options))
+    with pytest.raises(audit.InputError, match="attribute, reconstruction"):
+        audit.sweep(data=data, attack="membership", **options)

@@ -146,3 +146,21 @@ def test_neighbours_are_exact(kind, rng):
 def test_the_papers_score_estimates_information_in_one_dimension(rng):
     x = rng.normal(size=(20_000, 1))
     assert ite_score(x, x + rng.normal(size=x.shape), rng) == pytest.approx(np.log(2) / 2, abs=0.04)
+
+
+def test_a_heap_of_zeros_and_a_missing_number_are_leaks_too(rng):
+    sick = rng.integers(0, 2, 1000)
+    assert estimate(sick, sick * rng.lognormal(size=1000)).value > 0.9
+    assert estimate(sick, np.where(sick, rng.normal(size=1000), np.nan)).value > 0.9
+
+
+def test_text_with_many_values_is_not_read_as_nothing(rng):
+    district = rng.integers(0, 300, 1000)
+    table = pd.DataFrame({"zip": [f"z{code}" for code in district], "s": rng.integers(0, 2, 300)[district]})
+    assert audit.mi(table, x="s", z="zip").select("mi.estimate")[0].low > 0.5
+
+
+def test_a_rescaled_input_gets_no_upper_bound(rng):
+    x = rng.normal(size=1000)
+    with pytest.raises(audit.InputError, match="would not hold"):
+        estimate(x, 10 * x + rng.normal(size=1000), noise=1)

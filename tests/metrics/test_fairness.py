@@ -4,7 +4,7 @@ from fairlearn import metrics as fairlearn
 
 import audit
 from audit.core.rows import UNKNOWN
-from audit.metrics.fairness import compare_groups
+from audit.stats.fairness import compare_groups
 
 GAPS = (
     "demographic_parity_difference",

@@ -1,4 +1,4 @@
-"""The data sets that need no file and no network. NOTICE gives their terms."""
+"""The data sets that need no file. All but `mnist` need no network either. NOTICE gives their terms."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from audit.data.bundled.mnist import read_mnist
 from audit.data.source import Source, read_source
 
 FOLDER = Path(__file__).parent
@@ -44,6 +45,13 @@ BUNDLED = {
         positive="malignant",
         private=(),
         credit="Breast Cancer Wisconsin (Diagnostic): Wolberg, Street and Mangasarian, through scikit-learn",
+    ),
+    "mnist": Bundled(
+        lambda: read_source(read_mnist()),
+        target="above_five",
+        positive="1",
+        private=("digit",),
+        credit="MNIST: LeCun, Cortes and Burges, CC BY-SA 3.0",
     ),
     "mnist-10k": Bundled(
         lambda: read_source(FOLDER / "mnist-10k.npz"),

@@ -138,10 +138,14 @@ def _with_one_gaussian_curve(plan: Plan, grids: list[Grid]) -> Plan:
 
 
 def _leakage(plan: Plan, *, trains: bool) -> dict[str, Any]:
-    order = sorted(LEAKAGE, key=lambda name: name != "membership") if trains else list(LEAKAGE)
+    order = (
+        sorted(LEAKAGE, key=lambda name: name != "membership")
+        if trains
+        else [name for name in LEAKAGE if name != "membership"]
+    )
     attack = next((name for name in order if name in (attack.name for attack in plan.attacks)), None)
     if attack is None:
-        raise InputError(f"A sweep needs one of these attacks to measure leakage: {', '.join(LEAKAGE)}.")
+        raise InputError(f"A sweep needs one of these attacks to measure leakage: {', '.join(order)}.")
     name, labels = LEAKAGE[attack]
     observes = {} if attack == "membership" else {"observes": "output" if trains else "release"}
     return {"leakage": name, "leakage_labels": labels | observes}

@@ -77,11 +77,11 @@ def test_a_doubtful_cell_is_named(loans, tmp_path, cell, message):
         ("t.csv", b"a,b\n", "no rows"),
         ("t.csv", b"a,A\n1,2\n", "more than one column named"),
         ("t.csv", b"a,b\n1,2\na,b\n3,4\n", "header is repeated on line 3"),
-        ("t.csv", "a,b\n1,2\n".encode("utf-16"), "not UTF-8"),
+        ("t.csv", "a,b\n1,2\n".encode("utf-16-le"), "without its mark"),
         ("t.csv", b'a,b\n1,2\n3,"see\n5,6\n', "quotation marks from line 3"),
         ("t.csv", b"a,,c\n1,2,3\n4,5,6\n", "Column 2 .* no name"),
         ("t.npz", b"not a zip", "not an .npz"),
-        ("t.xlsx", b"", "must end in"),
+        ("t.xls", b"", "or end in"),
     ],
 )
 def test_an_unreadable_file_says_why(tmp_path, name, content, message):

@@ -1,0 +1,23 @@
+"""How a model's scores become a decision."""
+
+import numpy as np
+from pydantic import Field
+
+from audit.core.measurement import Record
+from audit.core.space import Array
+
+ROUNDING = 1e-9  # a score of exactly the threshold meets it, also after a logarithm
+
+
+class Rule(Record):
+    """The class with the highest score, unless there is a threshold."""
+
+    threshold: float | None = Field(None, description="The decision is `score_of` from this probability on.")
+    score_of: int = Field(0, description="An index into the classes.")
+
+    def __call__(self, log_probabilities: Array) -> Array:
+        if self.threshold is None:
+            return log_probabilities.argmax(axis=1)
+        others = np.where(np.arange(log_probabilities.shape[1]) == self.score_of, -np.inf, log_probabilities)
+        is_met = np.exp(log_probabilities[:, self.score_of]) >= self.threshold - ROUNDING
+        return np.where(is_met, self.score_of, others.argmax(axis=1))

@@ -1,0 +1,79 @@
+"""Reading a delimited text file into a table of strings."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from bs4.dammit import UnicodeDammit
+
+from audit.core.errors import InputError
+from audit.core.files import read_bytes
+from audit.data.tables import Line, tabulate
+
+SEPARATORS = ",;\t|"
+LINES_SAMPLED = 200
+
+
+def read_text(path: Path) -> str:
+    """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path} is not text, or is UTF-16 without its mark. Save it as 'CSV UTF-8'.")
+    return text
+
+
+def read_delimited(path: Path, names: Sequence[str], wanted: Sequence[str] | None) -> pd.DataFrame:
+    text = read_text(path)
+    try:
+        separator, width = _layout(text[:10_000_000].splitlines(keepends=True)[:LINES_SAMPLED])
+        return tabulate(
+            _numbered_rows(text, separator), width, f"line {{}} of {path}", str(path), names, wanted
+        )
+    except csv.Error as error:
+        raise InputError(f"{path} is not a readable table: {error}.") from error
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> "csv._reader":  # type: ignore[name-defined]
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _numbered_rows(text: str, separator: str) -> Iterator[Line]:
+    # Unless it is strict, the reader lets a stray quote swallow the rows after it.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # a quarter of StringIO's memory
+    reader, line = _reader(lines, separator, strict=True), 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise csv.Error(f"check the quotation marks from line {line} on ({error})") from error
+
+
+def _layout(lines: list[str]) -> tuple[str, int]:
+    """The separator that cuts most lines into equally many fields, and how many of those are used.
+
+    Spaces separate only where nothing else cuts most of the lines.
+    """
+
+    def fit(separator: str) -> tuple[int, int, str, int]:
+        rows = [
+            row
+            for row in islice(_reader(lines, separator, strict=False), LINES_SAMPLED)
+            if "".join(row).strip()
+        ]
+        fields, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
+        used = max((sum(bool(cell.strip()) for cell in row) for row in rows if len(row) == fields), default=0)
+        return count if fields > 1 else 0, fields, separator, used
+
+    best, spaces = max(map(fit, SEPARATORS), key=lambda found: found[:2]), fit(" ")
+    return (
+        spaces
+        if spaces[0] > 2 * best[0] and spaces[0] > 0.9 * sum(bool(s.strip()) for s in lines) - 3
+        else best
+    )[2:]

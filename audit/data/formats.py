@@ -1,0 +1,116 @@
+"""Tables in formats other than delimited text, and arrays."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError, needs_extra
+from audit.core.files import read_bytes
+from audit.core.names import plain
+from audit.core.space import Array
+from audit.data import limits
+from audit.data.cells import places
+from audit.data.delimited import read_text
+from audit.data.tables import tabulate, with_distinct_names
+
+
+def read_parquet(path: Path, wanted: Sequence[str] | None) -> pd.DataFrame:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path)))
+        limits.check_rows(file.metadata.num_rows, str(path))
+        limits.check_memory(
+            16 * file.metadata.num_rows * file.metadata.num_columns, f"Reading {path}", "Save a sample."
+        )
+        table = file.read().to_pandas()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path} is not a readable Parquet file: {error}") from error
+    table = table.reset_index([name for name in table.index.names if name and name not in table])
+    return _flat(table.set_axis(places(f"row {{}} of {path}", range(1, len(table) + 1))), path, wanted)
+
+
+def read_json_lines(path: Path, wanted: Sequence[str] | None) -> pd.DataFrame:
+    """pandas' own reader would turn the text "007" into a number, and some numbers into dates."""
+    records = {}
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        try:
+            record = json.loads(line) if line.strip() else None
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(
+                f"Line {number} of {path} is not JSON. Each line must hold one object."
+            ) from error
+        if record is not None and not isinstance(record, dict):
+            raise InputError(f'Line {number} of {path} is not an object such as {{"age": 30}}.')
+        if record:
+            records[number] = record
+    if not records:
+        raise InputError(f"{path} has no rows.")
+    return _flat(
+        pd.DataFrame(list(records.values()), places(f"line {{}} of {path}", list(records))), path, wanted
+    )
+
+
+def _flat(table: pd.DataFrame, path: Path, wanted: Sequence[str] | None) -> pd.DataFrame:
+    table = with_distinct_names(table, str(path))
+    limits.check_columns(table.shape[1], str(path))
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        is_used = wanted is None or plain(name) in map(plain, wanted)
+        if is_used and any(isinstance(cell, list | dict | np.ndarray) for cell in table[name]):
+            raise InputError(f"Column '{name}' of {path} holds lists or objects. Give each value a column.")
+    return table
+
+
+def read_excel(path: Path, names: Sequence[str], wanted: Sequence[str] | None) -> pd.DataFrame:
+    """The one sheet that holds a table."""
+    with needs_extra("excel", "An Excel file"):
+        import openpyxl
+
+    def text(cell: Any) -> str:
+        if isinstance(cell, datetime):
+            return cell.isoformat()
+        return "" if cell is None else str(cell)
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(read_bytes(path)), read_only=True, data_only=True)
+        sheets = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs write wrong ones
+            sheets[sheet.title] = [[text(cell) for cell in row] for row in sheet.values]
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
+        raise InputError(f"{path} is not a readable .xlsx workbook: {error}") from error
+    widths = {title: max((sum(map(bool, row)) for row in rows), default=0) for title, rows in sheets.items()}
+    tables = [title for title, width in widths.items() if width > 1]
+    if len(tables) != 1:
+        raise InputError(
+            f"{path} must have one sheet with a table, and has {len(tables)}: {', '.join(tables)}."
+        )
+    rows = sheets[tables[0]]
+    longest = max(map(len, rows))
+    lines = enumerate((row + [""] * (longest - len(row)) for row in rows), start=1)
+    return tabulate(lines, widths[tables[0]], f"row {{}} of {path}", str(path), names, wanted)
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    content = io.BytesIO(read_bytes(path))
+    try:
+        with np.lib.npyio.NpzFile(content, allow_pickle=False) as archive:
+            limits.check_memory(
+                sum(item.file_size for item in zipfile.ZipFile(content).filelist),
+                f"Reading {path}",
+                "Save a sample.",
+            )
+            return dict(archive)
+    except InputError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not an .npz of plain number and text arrays: {error}.") from error

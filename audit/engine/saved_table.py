@@ -1,0 +1,67 @@
+"""What the commands that evaluate a saved table share: its options, its reading and its groups."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from audit.core.errors import InputError, Problems
+from audit.core.names import find_column
+from audit.core.rows import Groupings
+from audit.data.attributes import joined
+from audit.data.labels import groups_of
+from audit.data.source import Reading, read_source
+from audit.engine.registry import explain
+from audit.engine.request import Bands, Columns, ListOfNames, Name, command_line, record_of
+
+
+class SavedTable(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    data: Any
+    columns: ListOfNames
+    private: Columns
+    bands: Bands
+    attributes: Any
+    id: Name | None
+    min_group_size: int = Field(ge=1)
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(explain(error, "The option ")) from error
+
+    def read(self, names: Sequence[str], warn: Callable[[str], None]) -> tuple[list[pd.Series], Groupings]:
+        """The named columns, and the groups of each private one."""
+        if (self.attributes is None) != (self.id is None):
+            raise InputError(
+                "--attributes and --id go together: the file, and the column that matches its rows."
+            )
+        if isinstance(self.data, str | Path) and Path(self.data).is_dir():
+            raise InputError(f"{self.data} is a folder. Name a table.")
+        source = read_source(self.data, Reading(self.columns, wanted=[*names, *self.private, self.id or ""]))
+        if self.id is not None:
+            source, _ = joined(source, read_source(self.attributes), self.id, self.private, warn)
+        problems, table, found = Problems(), source.columns, []
+        for name in (*names, *self.private):
+            with problems:
+                found.append(table[find_column(name, table.columns)])
+        problems.raise_any()
+        private = {column.name: column for column in found[len(names) :]}
+        bands = {find_column(name, private, "--bands attribute"): edges for name, edges in self.bands.items()}
+        rows = np.arange(len(table))
+        return found[: len(names)], {n: groups_of(c, bands.get(n), rows, warn) for n, c in private.items()}
+
+    def described(self, verb: str) -> dict[str, Any]:
+        """The data's name, the command and the options, for a result."""
+        options, record = dict(self), record_of(dict(self))
+        return {
+            "name": record["data"],
+            "command": command_line([verb, options.pop("data")], options),
+            "options": record,
+        }

@@ -1,0 +1,76 @@
+"""What a user's model returns, and how that becomes a log-probability for each class of the data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from audit.core.errors import InputError
+from audit.core.space import Array
+
+Kind = Literal["logits", "probabilities", "labels"]
+
+
+def as_array(output: Any) -> tuple[Array, tuple[Any, ...] | None]:
+    """The output, and its columns' names if it is a table or a list of dicts."""
+    if hasattr(output, "detach"):
+        output = output.detach().cpu().numpy()
+    if isinstance(output, list) and output and isinstance(output[0], dict):
+        output = pd.DataFrame(output)
+    is_named = isinstance(output, pd.DataFrame) and output.shape[1] > 1
+    values = np.asarray(output)
+    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values, tuple(
+        output.columns
+    ) if is_named else None
+
+
+def kind_of(output: Array, classes: int, declared: Kind | None) -> Kind:
+    """`output` is (n,), which is a label or the second class's score, or (n, classes)."""
+    is_labels = declared == "labels" or (declared is None and output.ndim == 1 and output.dtype.kind != "f")
+    if output.shape[1:] not in ([()] if is_labels else [(classes,), *[()] * (classes == 2)]):
+        raise InputError(
+            f"The model must return a label, or a score for each of {classes} classes. "
+            f"It gives the shape {output.shape}."
+        )
+    if is_labels:
+        return "labels"
+    if output.dtype.kind not in "fiu" or not np.isfinite(output).all():
+        raise InputError("The model returns scores that are not finite numbers.")
+    in_range = bool(((output >= 0) & (output <= 1 + 1e-5)).all())
+    adds_up = in_range and (output.ndim == 1 or bool(np.allclose(output.sum(axis=1), 1, atol=1e-3)))
+    if declared == "probabilities" and not in_range:
+        raise InputError("--outputs says probabilities, but the model returns values outside 0 to 1.")
+    if declared is None and in_range and not adds_up:
+        raise InputError(
+            "The model's scores lie in 0 to 1 and do not add up to 1. Give --outputs logits or probabilities."
+        )
+    return declared or ("probabilities" if adds_up else "logits")
+
+
+@dataclass(frozen=True)
+class Function:
+    """A model that can only be asked. It may name its input columns, its classes in order, and its output."""
+
+    call: Callable[[Any], Any]
+    inputs: Sequence[str] | None = None
+    classes: Sequence[Any] | None = None
+    kind: Kind | None = None
+
+
+class AsEstimator:
+    """A function behind the part of scikit-learn's interface that its `kind` of output allows."""
+
+    def __init__(self, ask: Callable[[Any], Array], kind: Kind, classes: Array) -> None:
+        def probabilities(inputs: Any) -> Array:
+            p = ask(inputs)
+            return np.column_stack([1 - p, p]) if p.ndim == 1 else p
+
+        self.classes_ = classes
+        if kind == "labels":
+            self.predict = ask
+        elif kind == "logits":
+            self.decision_function = ask
+        else:
+            self.predict_proba = probabilities

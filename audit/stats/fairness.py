@@ -1,0 +1,107 @@
+"""The one evaluator of decisions by group, whether a model made them or a user saved them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from audit.core.errors import listed
+from audit.core.measurement import Definition, Estimate, Measurement
+from audit.core.rows import MOST_INTERSECTIONS, UNKNOWN, UNKNOWN_GROUP, Groupings, intersect
+from audit.core.space import Array
+from audit.stats.gaps import smallest_ratio, widest_gap
+from audit.stats.intervals import Rate, count_people, proportion
+
+DEFINITIONS = {
+    "fairness.selection_rate": Definition(title="Selection rate", unit="fraction", worse="neither"),
+    "fairness.tpr": Definition(title="True-positive rate", unit="fraction", worse="lower"),
+    "fairness.fpr": Definition(title="False-positive rate", unit="fraction", worse="higher"),
+    "fairness.demographic_parity_difference": Definition(
+        title="Demographic parity difference (DemP)", unit="fraction", worse="higher"
+    ),
+    "fairness.equal_opportunity_difference": Definition(
+        title="Equal opportunity difference (EEO)", unit="fraction", worse="higher"
+    ),
+    "fairness.equalized_odds_difference": Definition(
+        title="Equalized odds difference", unit="fraction", worse="higher"
+    ),
+    "fairness.impact_ratio": Definition(title="Impact ratio", unit="ratio", worse="lower"),
+}
+
+
+def compare_decisions(
+    truth: Array,
+    decision: Array,
+    classes: Sequence[str],
+    positive: int | None,
+    private: Groupings,
+    unit: Array,
+    min_group_size: int,
+    warn: Callable[[str], None],
+) -> Iterator[Measurement]:
+    """For each attribute and pair of them; for the `positive` class, or else each against the rest."""
+    groupings = dict(private)
+    for a, b in combinations(private, 2):
+        if len(private[a][0]) * len(private[b][0]) > MOST_INTERSECTIONS:
+            warn(f"{a} and {b} form over {MOST_INTERSECTIONS} intersections, which were not compared.")
+        else:
+            groupings[f"{a}+{b}"] = intersect(*private[a], *private[b])
+    for attribute, (groups, codes) in groupings.items():
+        for outcome in range(len(classes)) if positive is None else [positive]:
+            labels = {"attribute": attribute} | ({"class": classes[outcome]} if len(classes) > 2 else {})
+            for figure in compare_groups(
+                truth == outcome, decision == outcome, groups, codes, unit, min_group_size
+            ):
+                yield figure.named(figure.name, **labels, **figure.labels)
+
+
+def compare_groups(
+    truth: Array, selected: Array, groups: Sequence[str], codes: Array, unit: Array, min_group_size: int
+) -> Iterator[Measurement]:
+    """Each group's rates, then the gaps between the known groups that are large enough.
+
+    `truth` and `selected` are booleans; `codes` index `groups` or are `UNKNOWN`.
+    """
+    among = {"selection_rate": [False, True], "tpr": [True], "fpr": [False]}
+    lacking = {"tpr": "truly positive rows", "fpr": "truly negative rows"}
+    compared: dict[str, dict[str, Rate | None]] = {name: {} for name in among}
+    # By group, truth and decision. The last group is the unknown one.
+    cells = codes.astype(np.int64) % (len(groups) + 1) * 4 + truth * 2 + selected
+    counts = np.bincount(cells, minlength=4 * len(groups) + 4).reshape(-1, 2, 2)
+    one_row_each = count_people(unit) == len(unit)
+
+    def rate_of(code: int, truths: list[bool]) -> Rate | None:
+        others, hits = counts[code, np.array(truths, int)].sum(axis=0).tolist()
+        if one_row_each or not others + hits:
+            return Rate(hits / (others + hits), others + hits, others + hits) if others + hits else None
+        rows = (codes == code) & np.isin(truth, truths)
+        return proportion(selected[rows], unit[rows])
+
+    for code, group in [*enumerate(groups), *[(UNKNOWN, UNKNOWN_GROUP)] * bool(counts[UNKNOWN].any())]:
+        size = int(counts[code].sum())
+        too_small = (size if one_row_each else count_people(unit[codes == code])) < min_group_size
+        for name, truths in among.items():
+            if too_small:
+                estimate = Estimate.undefined(
+                    f"The group is too small: under {min_group_size} people.", n=size
+                )
+            else:
+                rate = rate_of(code, truths)
+                estimate = rate.estimate() if rate else Estimate.undefined(f"No {lacking[name]}.", n=0)
+                if code != UNKNOWN:
+                    compared[name][group] = rate
+            yield estimate.named(f"fairness.{name}", group=group)
+
+    def obstacle(*names: str) -> Estimate | None:
+        if len(compared["selection_rate"]) < 2:
+            return Estimate.undefined(f"Fewer than two groups have {min_group_size} people.", n=len(codes))
+        for name in names:
+            if empty := [group for group, rate in compared[name].items() if rate is None]:
+                return Estimate.undefined(f"No {lacking[name]} in: {listed(empty)}.", n=len(codes))
+        return None
+
+    selection, tpr, fpr = ([rate for rate in rates.values() if rate] for rates in compared.values())
+    yield (obstacle() or widest_gap(selection)).named("fairness.demographic_parity_difference")
+    yield (obstacle("tpr") or widest_gap(tpr)).named("fairness.equal_opportunity_difference")
+    yield (obstacle("tpr", "fpr") or widest_gap(tpr, fpr)).named("fairness.equalized_odds_difference")
+    yield (obstacle() or smallest_ratio(selection)).named("fairness.impact_ratio")
