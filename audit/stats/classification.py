@@ -47,8 +47,9 @@ def log_odds(log_probabilities: Array, column: int) -> Array:
 
 def _share_below(scores: Array, others: Array) -> Array:
     """For each score, the share of `others` under it, counting a tie as half."""
-    ordered = np.sort(others)
-    below = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
+    ordered, order, below = np.sort(others), np.argsort(scores), np.zeros(len(scores))
+    rising = scores[order]  # a search for values in order stays in the processor's cache
+    below[order] = np.searchsorted(ordered, rising, "left") + np.searchsorted(ordered, rising, "right")
     return below / (2 * len(others))
 
 

@@ -1,6 +1,7 @@
 """How well scores rank, and how well they are calibrated, in each group."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -40,18 +41,26 @@ def figures(
 
         return estimate
 
-    def of_group(rows: Array, _: Array) -> dict[str, Estimate]:
-        """fairlearn groups the rows' numbers, so that each figure can have its interval."""
+    def of_group(runs: list[Array], numbers: Array, _: Array) -> dict[str, Estimate]:
+        rows = np.concatenate([runs[number] for number in numbers])
         if count_people(unit[rows]) < min_group_size:
             reason = f"The group is too small: under {min_group_size} people."
             return dict.fromkeys(DEFINITIONS, Estimate.undefined(reason, n=len(rows)))
         estimators = zip(DEFINITIONS, (auc, of_errors(1), of_errors(2)), strict=True)
         return {name: estimate(inside[rows], score[rows], unit[rows]) for name, estimate in estimators}
 
-    found, rows = [], np.arange(len(score))
+    found = []
     for attribute, (groups, codes) in private.items():
-        frame = MetricFrame(metrics=of_group, y_true=rows, y_pred=rows, sensitive_features=codes)
-        for code, estimates in frame.by_group.items():
+        # MetricFrame takes microseconds for each value, so it groups runs of rows that share a group.
+        starts = np.flatnonzero(
+            (np.diff(np.sort(codes), prepend=UNKNOWN - 1) > 0) | (np.arange(len(codes)) % 1000 == 0)
+        )
+        runs = np.split(np.argsort(codes, kind="stable"), starts[1:])
+        numbers, own = np.arange(len(runs)), codes[[run[0] for run in runs]]
+        frame = MetricFrame(
+            metrics={"all": partial(of_group, runs)}, y_true=numbers, y_pred=numbers, sensitive_features=own
+        )
+        for code, estimates in frame.by_group["all"].items():
             group = UNKNOWN_GROUP if code == UNKNOWN else groups[code]
             found += [e.named(name, attribute=attribute, group=group) for name, e in estimates.items()]
     return found

@@ -55,7 +55,8 @@ def learning_and_checking(setup: Setup, rows: Rows) -> tuple[Rows, Rows]:
 def fit_to_loss(cloak: Perturbation, cost: Cost, target: float) -> GaussianChannel:
     if cloak.setup.scheme == "noise":
         cloak.learn_noise(cloak.setup.steps, target=target)
-        return cost.spend(cloak.channel(), target)
+        shifted = cloak.channel()  # with few rows, the learned shift alone can cost more than the target
+        return cost.spend(min(shifted, replace(shifted, offset=0 * shifted.offset), key=cost.of), target)
     if not _tries_columns(cloak.space):
         cloak.learn_noise(cloak.setup.steps // 4)
     while cloak.keep.any():

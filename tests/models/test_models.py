@@ -52,9 +52,9 @@ def test_a_users_module_loses_what_the_closed_form_says(signs):
     ("module", "message"),
     [
         (nn.Linear(3, 2), "does not take inputs of shape"),
-        (nn.Linear(1, 5), "one logit for each"),
-        (nn.Sequential(nn.Linear(1, 2), nn.Softmax(1)), "without its final softmax"),
-        (len, "or a torch module"),
+        (nn.Linear(1, 5), "a score for each of 2 classes"),
+        (len, "answer for each row"),
+        (3, "a torch module or a function"),
     ],
 )
 def test_a_module_that_does_not_fit_is_refused(signs, module, message):
