@@ -20,3 +20,10 @@ def find_column(name: str, columns: Iterable[str], kind: str = "column") -> str:
             raise InputError(f"{error} If the file has no header, name its columns with --columns.")
         raise error
     return by_plain_name[plain(name)]
+
+
+def find_input(name: str, columns: Iterable[str]) -> str:
+    """The column that a model's input means. Exporters replace the characters that they do not allow."""
+    columns = list(columns)
+    alike = [column for column in columns if plain(re.sub(r"\W", "_", column)) == plain(name)]
+    return alike[0] if len(alike) == 1 else find_column(name, columns, "model input")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from audit.core.decision import Rule
 from audit.core.errors import InputError, Problems, listed
-from audit.core.names import find_column, plain
+from audit.core.names import find_column, find_input, plain
 from audit.core.rows import Dataset, Rows, fingerprints
 from audit.core.space import Array, Space
 from audit.data import encoding, labels, raw, splits
@@ -115,7 +115,7 @@ def divide(
     others = {roles.target, roles.unit, roles.split_column, *roles.ignore}
     inputs = [name for name in source.columns.columns if name not in others] if source.x is None else []
     if wants.inputs is not None and source.x is None:
-        inputs = [find_column(name, source.columns.columns, "model input") for name in wants.inputs]
+        inputs = [find_input(name, source.columns.columns) for name in wants.inputs]
     held_out = None
     if holdout is not None:
         held_out = np.repeat([False, True], [len(source), len(holdout)])

@@ -102,6 +102,12 @@ def _by_subfolder(files: list[Path], folder: Path) -> pd.DataFrame:
     is_split = all(path.parts[0].casefold() in HELD_OUT for path in files)
     if loose := [path for path in files if len(path.parts) < 2 + is_split]:
         raise InputError(f"{folder / loose[0]} is in no class's subfolder. Move it, or give --labels.")
+    inner = [
+        {path.parts[1] for path in files if path.parts[0] == top and len(path.parts) > 2}
+        for top in {p.parts[0] for p in files}
+    ]
+    if not is_split and len(inner) > 1 and set.intersection(*inner):
+        raise InputError(f"The subfolders of {folder} look like splits. If so, name them train and test.")
     split = {"split": [path.parts[0] for path in files]} if is_split else {}
     return pd.DataFrame({"class": [path.parts[is_split] for path in files], **split}, names)
 

@@ -84,7 +84,10 @@ def groups_of(
 ) -> tuple[tuple[str, ...], Array]:
     """An attribute's values and each row's index among them, or `UNKNOWN`."""
     if edges is None and not cells.holds_numbers(column):
-        return _code(column, "private attribute", "Group them first.", UNKNOWN_GROUP)
+        groups, codes = _code(column, "private attribute", "Group them first.", UNKNOWN_GROUP)
+        if (share := np.mean(codes == UNKNOWN)) > 0.5:
+            warn(f"'{column.name}' is empty or unknown in {share:.0%} of rows. Merged cells read so.")
+        return groups, codes
     values = cells.numbers(column)
     if edges is None:
         distinct = np.unique(values[~np.isnan(values)])

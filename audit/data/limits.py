@@ -8,7 +8,7 @@ from audit.core.errors import InputError
 
 MOST_ROWS = 20_000_000
 MOST_COLUMNS = 20_000
-MOST_FEATURES = 200_000
+MOST_FEATURES = 1_000_000
 COPIES_OF_INPUTS = 6  # float32 copies that an audit holds at its peak
 
 

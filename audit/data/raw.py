@@ -5,7 +5,9 @@ spelt, however rare.
 """
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from audit.data import cells
 from audit.data.source import Source
 
 MOST_ONE_HOT = 200
+MISSING_FOR_PANDAS = ("na", "n/a", "#n/a", "<na>", "nan", "none", "null")
 
 
 def typed(source: Source) -> pd.DataFrame:
@@ -23,9 +26,33 @@ def typed(source: Source) -> pd.DataFrame:
     def convert(column: pd.Series) -> pd.Series:
         if cells.holds_numbers(column, dates=False):
             return pd.Series(cells.numbers(column), column.index)
+        if (folded := cells.text(column).str.lower()).isin(["true", "false"]).all():
+            return folded == "true"
         return cells.text(column).mask(lambda text: text == "")
 
     return source.columns.apply(convert) if source.untyped else source.columns
+
+
+def respelt(column: pd.Series, known: Sequence[Any]) -> pd.Series:
+    """Each cell as the one of a model's categories that it means, whatever read the file for its training.
+
+    Spaces may have been kept then, 007 taken as text, and NA as missing.
+    """
+
+    def key(cell: object) -> str:
+        return cells.WHOLE.sub(r"\1", cells.label_key(str(cell))).lstrip("0")
+
+    own, by_key = set(known), {key(category): category for category in known if pd.notna(category)}
+
+    def meant(cell: object) -> object:
+        if cell in own or pd.isna(cell):
+            return cell
+        return by_key.get(key(cell), np.nan if key(cell) in MISSING_FOR_PANDAS else cell)
+
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    if all(cell in own or pd.isna(cell) for cell in distinct):
+        return column
+    return pd.Series(np.array([meant(cell) for cell in distinct], object)[codes], column.index, object)
 
 
 def spelt(column: pd.Series) -> pd.Series:

@@ -9,7 +9,18 @@ from audit.core.space import Array
 from audit.data import cells
 
 FEWEST_ROWS = 10
-HELD_OUT = {"train": False, "training": False, "holdout": True, "test": True, "val": True, "validation": True}
+HELD_OUT = {
+    "train": False,
+    "training": False,
+    "holdout": True,
+    "test": True,
+    "val": True,
+    "validation": True,
+    "valid": True,
+    "testing": True,
+    "dev": True,
+    "eval": True,
+}
 
 
 def people(column: pd.Series) -> Array:

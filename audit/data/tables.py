@@ -34,7 +34,7 @@ def tabulate(
     columns that hold a saved row number or a spreadsheet's padding. Columns that are not `wanted` stay empty.
     """
     lines = (line for line in lines if "".join(line[1]).strip("- \t\xa0"))
-    start, first = next(((n, cells) for n, cells in lines if _filled(cells) > width / 2), (0, []))
+    start, first, lines = _first_line(lines, width, is_header=not names)
     header = [cell.strip() for cell in first]
     limits.check_columns(len(header), source)
     if names and first:
@@ -62,7 +62,7 @@ def tabulate(
         raise InputError(f"{source} has no rows under a header.")
     table = pd.concat(blocks).set_axis(places(place, numbers))
     for i in (i for i in kept if not header[i]):
-        if (table[i] != "").any() and not (i == 0 and table[i].is_unique):
+        if (table[i] != "").any() and not (i == 0 and (table[i].is_unique or table[i].str.isdigit().all())):
             raise InputError(
                 f"Column {i + 1} of {source} has values, but no name in the header (line {start})."
             )
@@ -70,6 +70,26 @@ def tabulate(
     empty = pd.Categorical.from_codes(np.zeros(len(table), np.int8), [""])
     table = pd.DataFrame({i: table[i].array if i in kept else empty for i in named}, index=table.index)
     return with_distinct_names(table.set_axis([header[i] for i in named], axis="columns"), source)
+
+
+def _first_line(
+    lines: Iterator[Line], width: int, *, is_header: bool
+) -> tuple[int, list[str], Iterator[Line]]:
+    """The first line after any titles, with its number, and the lines after it."""
+    for number, cells in lines:
+        if _filled(cells) <= width / 2 if is_header else len(cells) < width:
+            continue
+        following = list(islice(lines, 1))
+        # A title with a separator in it fills part of a line, and is followed by a whole line of names.
+        is_names = (
+            bool(following)
+            and _filled(following[0][1]) == width
+            and all(c.strip()[:1].isalpha() for c in following[0][1][:width])
+        )
+        if is_header and cells[0].strip() and _filled(cells) < width and is_names:
+            return *following[0], lines
+        return number, cells, chain(following, lines)
+    return 0, [], lines
 
 
 def _filled(cells: list[str]) -> int:

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError, listed
+from audit.core.names import find_input
 from audit.core.plugins import Model
 from audit.core.rows import Dataset, Rows
 from audit.core.space import Array
-from audit.data import cells
+from audit.data import cells, raw
 from audit.data.dataset import Wants
 from audit.models import boosters
 from audit.models.outputs import AsEstimator, Function, Kind, as_array, kind_of
+from audit.models.vocabulary import known_categories
 
 T = TypeVar("T")
 
@@ -54,7 +56,7 @@ class OwnModel:
 
     @cached_property
     def function(self) -> Function | None:
-        given, kind = self.given, (type(self.given).__module__.partition(".")[0], type(self.given).__name__)
+        given, kind = self.given, (self._library, type(self.given).__name__)
         if isinstance(given, Function):
             return given
         if kind in (("xgboost", "Booster"), ("lightgbm", "Booster")):
@@ -63,6 +65,14 @@ class OwnModel:
             return None
         call = getattr(given, "predict_proba", None) or getattr(given, "predict", given)
         return Function(call) if callable(call) else None
+
+    @property
+    def _library(self) -> str:
+        return type(self.given).__module__.partition(".")[0]
+
+    @cached_property
+    def _categories(self) -> dict[str, Sequence[Any]]:
+        return known_categories(self.given) if self.is_estimator else {}
 
     @property
     def has_gradients(self) -> bool:
@@ -102,12 +112,12 @@ class OwnModel:
             )
         if not self.is_fitted:
             return self._as_recipe(data)
-        model = _refusing(self._module if self.is_module else self._black_box, data)
+        model = refusing(self._module if self.is_module else self._black_box, data)
         if self.trainer:
             model.retrain = partial(self._shadows, data)
         return lambda rng: model
 
-    def _present(self, data: Dataset, x: Array) -> Any:
+    def present(self, data: Dataset, x: Array) -> Any:
         """An estimator that has counted its inputs but has no names for them was fitted on an array."""
         given, names = data.decode(x) if data.decode else x, self.wants.inputs
         if not isinstance(given, pd.DataFrame):
@@ -116,7 +126,17 @@ class OwnModel:
                 given = (x - mean) / deviation
             return given.reshape(len(x), -1) if self.is_estimator else given
         if names is not None:
-            return given.set_axis(list(names), axis="columns")
+            given = given[[find_input(name, given.columns) for name in names]].set_axis(
+                list(names), axis="columns"
+            )
+            given = given.assign(
+                **{n: raw.respelt(given[n], known) for n, known in self._categories.items() if n in given}
+            )
+            return (
+                boosters.with_categories(given)
+                if self._library in ("xgboost", "lightgbm") and self.is_estimator
+                else given
+            )
         return given.to_numpy() if hasattr(self.given, "n_features_in_") else given
 
     def _as_recipe(self, data: Dataset) -> Callable[[np.random.Generator], Model]:
@@ -128,14 +148,14 @@ class OwnModel:
             raise InputError(f"The model is no classifier: {type(self.given).__name__} is a regressor.")
         if self.trainer:
             raise InputError("--trainer is for a model that is already trained.")
-        trainer = EstimatorTrainer(clone(self.given), _as_given(data.classes), partial(self._present, data))
-        return partial(_refusing, partial(trainer.model, data.training))
+        trainer = EstimatorTrainer(clone(self.given), _as_given(data.classes), partial(self.present, data))
+        return partial(refusing, partial(trainer.model, data.training))
 
     def _module(self, data: Dataset) -> Any:
         from audit.models.torch_model import adapt
 
         return adapt(
-            self.given, data, self.outputs, self._places(range(len(data.classes)), data), self.normalize
+            self.given, data, self.outputs, self.places(range(len(data.classes)), data), self.normalize
         )
 
     def _black_box(self, data: Dataset) -> Any:
@@ -147,13 +167,12 @@ class OwnModel:
             raise InputError("Pass 'x' as the two-dimensional array that the estimator was fitted on.")
         estimator = self._asked(self.function, data) if self.function else self.given
         labels = np.array(_as_given(data.classes), object)
-        labels[self._places(estimator.classes_, data, are_named=True)] = estimator.classes_
+        labels[self.places(estimator.classes_, data, are_named=True)] = estimator.classes_
         template = (
             clone(estimator) if hasattr(estimator, "get_params") and hasattr(estimator, "fit") else None
         )
-        trainer = EstimatorTrainer(template, np.array(labels.tolist()), partial(self._present, data))
+        trainer = EstimatorTrainer(template, np.array(labels.tolist()), partial(self.present, data))
         model = EstimatorModel(estimator, trainer, data.training.x)
-        model.predict(data.tuning.x[:PROBE_ROWS])
         return model
 
     def _asked(self, function: Function, data: Dataset) -> AsEstimator:
@@ -167,17 +186,17 @@ class OwnModel:
 
         def decide(inputs: Any) -> Array:
             answers, codes = np.unique(ask(inputs), return_inverse=True)
-            return np.array(data.classes)[self._places(answers, data, are_named=True)[codes]]
+            return np.array(data.classes)[self.places(answers, data, are_named=True)[codes]]
 
-        probe, columns = as_array(function.call(self._present(data, data.tuning.x[:PROBE_ROWS])))
+        probe, columns = as_array(function.call(self.present(data, data.tuning.x[:PROBE_ROWS])))
         named = function.classes or columns
         kind = kind_of(probe, len(named or data.classes), self.outputs or function.kind)
         if kind == "labels":
             return AsEstimator(decide, kind, np.array(data.classes))
-        places = self._places(named or range(len(data.classes)), data, are_named=named is not None)
+        places = self.places(named or range(len(data.classes)), data, are_named=named is not None)
         return AsEstimator(ask, kind, np.array(data.classes)[places])
 
-    def _places(self, own: Sequence[Any] | Array, data: Dataset, *, are_named: bool = False) -> Array:
+    def places(self, own: Sequence[Any] | Array, data: Dataset, *, are_named: bool = False) -> Array:
         """The data's index for each of the model's classes: by name, or by its number in `classes`."""
         keys = pd.Index([cells.label_key(name) for name in data.classes])
 
@@ -204,7 +223,7 @@ class OwnModel:
         """The trainer gets inputs as the model does, and labels as numbers if the model gives no names."""
         assert self.trainer is not None
         is_numbered = bool(self.classes) or self.is_module or type(self.given).__name__ == "Booster"
-        numbers = np.argsort(self._places(range(len(data.classes)), data))
+        numbers = np.argsort(self.places(range(len(data.classes)), data))
         labels, takes_seed = (
             numbers if is_numbered else _as_given(data.classes),
             "seed" in inspect.signature(self.trainer).parameters,
@@ -212,7 +231,7 @@ class OwnModel:
         for subset in subsets:
             seed = {"seed": int(rng.integers(2**31))} if takes_seed else {}
             try:
-                shadow = self.trainer(self._present(data, rows.x[subset]), labels[rows.y[subset]], **seed)
+                shadow = self.trainer(self.present(data, rows.x[subset]), labels[rows.y[subset]], **seed)
             except Exception as error:
                 raise RuntimeError(f"The trainer failed with {type(error).__name__}: {error}") from error
             yield self._like(shadow, data, rng).predict(queries)
@@ -227,7 +246,7 @@ class OwnModel:
             raise RuntimeError(f"The trainer must return a trained model. {error}") from error
 
 
-def _refusing(step: Callable[..., T], *arguments: object) -> T:
+def refusing(step: Callable[..., T], *arguments: object) -> T:
     try:
         return step(*arguments)
     except InputError:

@@ -20,6 +20,7 @@ from audit.data.encoding import holds_images
 from audit.data.public import PublicData, public_data
 from audit.data.source import Source
 from audit.engine.cuts import check_cut
+from audit.engine.model_checks import check_fitted
 from audit.engine.own_model import OwnModel
 from audit.engine.registry import (
     ATTACKS,
@@ -123,6 +124,8 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     obtain_model = None
     if needs_model:
         obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
+        if isinstance(model, OwnModel) and model.is_fitted:
+            check_fitted(model, obtain_model(np.random.default_rng(0)), data, warn)
     return Plan(request, data, public, sources.credit, obtain_model, subjects, attacks, metrics)
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic_core import to_jsonable_python
 
 from audit.core.options import Plugin, split_list
 from audit.core.result import About
@@ -131,7 +132,14 @@ class Request(BaseModel):
 
 
 def record_of(options: dict[str, Any]) -> dict[str, JsonValue]:
-    return {name: _recorded(value) for name, value in options.items()}
+    record = {name: _recorded(value) for name, value in options.items()}
+    if "bands" in options:
+        record["bands"] = {column: list(edges) for column, edges in options["bands"].items()}
+    for name in options.keys() & {"defense", "attack", "metric"}:  # a config's tables are kept
+        record[name] = [
+            to_jsonable_python(item) if isinstance(item, dict) else _recorded(item) for item in options[name]
+        ]
+    return record
 
 
 def command_line(start: list[object], options: dict[str, Any]) -> str | None:
@@ -164,11 +172,4 @@ def _recorded(value: object) -> JsonValue:
         return f"{value.name}:{setting_of(value)}".rstrip(":")
     if isinstance(value, tuple):
         return [_recorded(item) for item in value]
-    if isinstance(value, dict) and all(
-        isinstance(item, str | int | float | tuple | list) for item in value.values()
-    ):
-        return {
-            str(key): _recorded(tuple(item) if isinstance(item, list) else item)
-            for key, item in value.items()
-        }
     return f"<{type(value).__name__}>"

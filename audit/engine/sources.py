@@ -29,6 +29,7 @@ def read_sources(request: Request, usual_size: int | None, warn: Callable[[str],
     reading = Reading(
         request.columns, request.labels, size or None, request.max_rows, request.seed, request.unit, warn=warn
     )
+    reading = replace(reading, channels=3 if len(request.normalize) == 6 else None)
     request, data, credit = _data(request, reading)
     holdout = None
     if request.holdout is not None:

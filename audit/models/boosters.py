@@ -11,17 +11,23 @@ from audit.core.errors import InputError, needs_extra
 from audit.models.outputs import Function
 
 
-def _with_categories(inputs: Any) -> Any:
+def with_categories(inputs: Any) -> Any:
     """Both libraries store their categories, and code a table's text by them."""
     if not isinstance(inputs, pd.DataFrame):
         return inputs.reshape(len(inputs), -1)
-    text = [name for name in inputs if not pd.api.types.is_numeric_dtype(inputs[name])]
-    return inputs.astype(dict.fromkeys(text, "category"))
+    return inputs.astype(dict.fromkeys(_text_columns(inputs), "category"))
+
+
+def _text_columns(inputs: Any) -> list[str]:
+    return list(inputs.select_dtypes(exclude=["number", "bool"])) if isinstance(inputs, pd.DataFrame) else []
 
 
 def load_xgboost(content: bytes, path: Path) -> Any:
     with needs_extra("boosting", "An XGBoost model"):
         import xgboost
+    # The library reads past the end of a cut-off file, and can crash. A whole one ends with its version.
+    if not content.rstrip().endswith(b"}") or b"version" not in content[-200:]:
+        raise InputError(f"{path} is not a whole model that XGBoost saved with save_model().")
     try:
         return xgboost.Booster(model_file=bytearray(content))
     except xgboost.core.XGBoostError as error:
@@ -56,7 +62,13 @@ def from_xgboost(booster: Any) -> Function:
     )
 
     def margins(inputs: Any) -> Any:
-        table = _with_categories(inputs)
+        table = with_categories(inputs)
+        if table.shape[1] != booster.num_features():
+            raise InputError(f"The model takes {booster.num_features()} columns, and gets {table.shape[1]}.")
+        if text := [name for name in _text_columns(inputs) if known.get(name) is None]:
+            raise InputError(
+                f"The model has no categories for '{text[0]}', which is text. Code it as in training."
+            )
         for name, categories in known.items():
             if categories is not None:  # one that it never saw is missing
                 values = categories.to_pandas()
@@ -75,8 +87,16 @@ def from_lightgbm(booster: Any) -> Function:
         raise InputError(f"The LightGBM model is no classifier: its objective is {objective}.")
     names = booster.feature_name()
     is_named = names != [f"Column_{index}" for index in range(len(names))]
-    return Function(
-        lambda inputs: np.asarray(booster.predict(_with_categories(inputs))),
-        names if is_named else None,
-        kind="probabilities",
-    )
+    categorical = [
+        names.index(name) for name, info in booster.dump_model(1)["feature_infos"].items() if info["values"]
+    ]
+
+    def probabilities(inputs: Any) -> Any:
+        table = with_categories(inputs)
+        if booster.pandas_categorical and len(categorical) == len(booster.pandas_categorical):
+            table = table.astype(
+                dict.fromkeys(table.columns[categorical], "category")
+            )  # numbers as categories
+        return np.asarray(booster.predict(table))
+
+    return Function(probabilities, names if is_named else None, kind="probabilities")

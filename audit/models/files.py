@@ -72,10 +72,11 @@ def _built(named: Any, given: str, weights: Path | None) -> Any:
             ) from error
         return named
     try:
-        built = named()
+        built, twin = named(), None if weights else named()
     except Exception as error:
         raise InputError(f"{given} failed: {type(error).__name__}: {error}") from error
-    if inspect.isclass(named) and hasattr(built, "state_dict") and not weights:
+    states = [model.state_dict().values() for model in (built, twin) if hasattr(model, "state_dict")]
+    if len(states) == 2 and not all(a.equal(b) for a, b in zip(*states, strict=True)):
         raise InputError(
             f"{given} would be audited with random weights. Give the trained ones with --weights."
         )

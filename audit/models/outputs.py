@@ -42,6 +42,10 @@ def kind_of(output: Array, classes: int, declared: Kind | None) -> Kind:
     adds_up = in_range and (output.ndim == 1 or bool(np.allclose(output.sum(axis=1), 1, atol=1e-3)))
     if declared == "probabilities" and not in_range:
         raise InputError("--outputs says probabilities, but the model returns values outside 0 to 1.")
+    if declared is None and not in_range and output.ndim == 1 and output.min() >= 0:
+        raise InputError(
+            "The model's one score is never negative, and passes 1. Scale it, or give --outputs logits."
+        )
     if declared is None and in_range and not adds_up:
         raise InputError(
             "The model's scores lie in 0 to 1 and do not add up to 1. Give --outputs logits or probabilities."

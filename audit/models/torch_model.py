@@ -25,7 +25,9 @@ class TorchModel:
 
     def __init__(self, module: nn.Module, retrain: Trainer | None = None) -> None:
         self.retrain = retrain
-        self.module = copy.deepcopy(module).cpu().float().eval().requires_grad_(False)
+        self.module = copy.deepcopy(module).cpu().float().eval()
+        for parameter in self.module.parameters():  # a scripted module cannot do this for itself
+            parameter.requires_grad_(False)
 
     def logits(self, x: Tensor) -> Tensor:
         return self.module(x)
@@ -68,7 +70,9 @@ def adapt(
     try:
         output = model.logits(x)
     except (RuntimeError, TypeError, ValueError, AssertionError) as error:
-        advice = " --image-size sets their size." * (data.space.kind == "image")
+        advice = " --image-size sets their size, and --normalize with three means makes them colour." * (
+            data.space.kind == "image"
+        )
         raise InputError(
             f"The model does not take inputs of shape {tuple(x.shape[1:])}: {error}.{advice}"
         ) from error

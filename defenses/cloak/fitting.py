@@ -56,7 +56,10 @@ def fit_to_loss(cloak: Perturbation, cost: Cost, target: float) -> GaussianChann
     if cloak.setup.scheme == "noise":
         cloak.learn_noise(cloak.setup.steps, target=target)
         shifted = cloak.channel()  # with few rows, the learned shift alone can cost more than the target
-        return cost.spend(min(shifted, replace(shifted, offset=0 * shifted.offset), key=cost.of), target)
+        options = (
+            cost.spend(start, target) for start in (shifted, replace(shifted, offset=0 * shifted.offset))
+        )
+        return max(options, key=lambda option: float(option.sigma.sum()))
     if not _tries_columns(cloak.space):
         cloak.learn_noise(cloak.setup.steps // 4)
     while cloak.keep.any():

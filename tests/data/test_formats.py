@@ -201,3 +201,16 @@ def test_mnist_is_downloaded_once(mirror):
         (mirror / name).unlink()
     with np.load(DATA / "mnist.npz") as expected:
         assert all(np.array_equal(a[name], expected[name]) for a in (first, read_mnist()) for name in first)
+
+
+def test_a_title_with_a_comma_and_sparse_first_rows_are_told_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("Loan decisions, March 2024\nsex,age,paid\nf,30,yes\nm,40,no\nf,50,no\n")
+    assert list(read_source(tmp_path / "t.csv").columns) == ["sex", "age", "paid"]
+    (tmp_path / "t.csv").write_text("f,,\nf,30,yes\nm,40,no\n")
+    assert len(read_source(tmp_path / "t.csv", Reading(["sex", "age", "paid"]))) == 3
+
+
+def test_unknown_names_for_splits_are_not_taken_for_classes(tmp_path):
+    save_images(tmp_path, ["seg_train/cat/1.png", "seg_test/cat/2.png"])
+    with pytest.raises(audit.InputError, match="name them train and test"):
+        read_source(tmp_path)

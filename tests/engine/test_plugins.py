@@ -72,7 +72,7 @@ def test_a_missing_capability_is_refused_before_training():
     [
         ("mine.py:Flips", "no defense"),
         ("mine.py:Rund", "Did you mean 'Round'"),
-        ("gone.py:X", "no plugin file"),
+        ("gone.py:X", "no file"),
     ],
 )
 def test_a_wrong_plugin_reference_is_bad_input(plugin_file, command, given, message):

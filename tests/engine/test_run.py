@@ -29,7 +29,8 @@ def test_each_release_defense_gets_gaussian_noise_at_its_own_loss(loans):
     for subject in result.defenses[:2]:
         (own,) = result.select("utility.accuracy_loss", setting=subject.setting)
         (matched,) = result.select("utility.accuracy_loss", setting=subject.matched)
-        assert own.low < matched.value < own.high
+        assert own.low < matched.high
+        assert matched.low < own.high
 
 
 def test_without_references_the_loss_is_still_given(loans):

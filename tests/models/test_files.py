@@ -13,6 +13,7 @@ from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from torch import nn
@@ -46,9 +47,7 @@ def pipeline(loans, last=None):
 @pytest.mark.filterwarnings("ignore:::skl2onnx", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("zipmap", [True, False])
 def test_a_pipeline_gives_the_same_figures_as_an_object_in_skops_and_in_onnx(zipmap, loans, tmp_path):
-    model = pipeline(
-        loans, None if zipmap else RandomForestClassifier(20, min_samples_leaf=9, random_state=0)
-    )
+    model = pipeline(loans)
     skops.io.dump(model, tmp_path / "m.skops")
     sample = loans[INPUTS][:1].astype({"income": "float32", "height": "float32", "job": object})
     (tmp_path / "m.onnx").write_bytes(to_onnx(model, sample, options={"zipmap": zipmap}).SerializeToString())
@@ -147,6 +146,8 @@ def test_a_file_that_can_run_code_needs_trust(loans, tmp_path):
 
 def test_a_tree_that_points_outside_itself_is_refused(loans, tmp_path):
     model = pipeline(loans, RandomForestClassifier(2))
+    skops.io.dump(model, tmp_path / "m.skops")
+    assert figures(loans, tmp_path / "m.skops") == figures(loans, model)
     model[-1].estimators_[1].tree_.children_left[0] = 10**9
     skops.io.dump(model, tmp_path / "m.skops")
     with pytest.raises(audit.InputError, match="points outside"):
@@ -198,6 +199,7 @@ def test_a_torch_model_gives_the_same_figures_from_each_kind_of_file(squares, tm
     )
     for model, options, message in (
         ("net.py:Net", {}, "random weights"),
+        ("net.py:build", {}, "random weights"),
         ("net.py:Net", {"weights": tmp_path / "w.pt"}, "do not fit"),
         ("w.pt", {"trust_model": True}, "holds weights and no model"),
     ):
@@ -210,3 +212,37 @@ def test_a_missing_extra_is_named(loans, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(audit.InputError, match=r"privacy-audit\[onnx\]"):
         figures(loans, tmp_path / "m.onnx")
+
+
+def test_a_files_cells_reach_a_pipeline_as_they_did_in_training(loans, tmp_path):
+    spelt = loans.assign(
+        job=loans.job.map({"pilot": " pilot", "nurse": "NA", "clerk": "007"}), coin=loans.coin == "heads"
+    )
+    spelt.assign(split=np.where(loans.index < 2000, "train", "test")).to_csv(tmp_path / "t.csv", index=False)
+    table = pd.read_csv(tmp_path / "t.csv")
+    columns = make_column_transformer((OneHotEncoder(), ["job", "coin"]), (StandardScaler(), ["income"]))
+    model = make_pipeline(columns, LogisticRegression()).fit(table[["job", "coin", "income"]], table.approved)
+    found, expected = (
+        audit.run(data=data, target="approved", model=model) for data in (tmp_path / "t.csv", table)
+    )
+    assert (found.measurements, found.warnings) == (expected.measurements, [])
+
+
+def test_a_model_that_is_misread_is_pointed_out(loans):
+    model, task = pipeline(loans), {"data": loans, "unseen": True, "target": "approved"}
+    assert (
+        "no better than chance"
+        in audit.run(model=lambda x: model.predict_proba(x)[:, ::-1], **task).warnings[0]
+    )
+    for given, options, message in (
+        (
+            FixedThresholdClassifier(model, threshold=0.9).fit(loans[INPUTS], loans.approved),
+            {},
+            "with --threshold",
+        ),
+        (lambda x: model.predict(x), {"threshold": 0.3}, "gives none"),
+        (lambda x: 100 * model.predict_proba(x)[:, 1], {}, "Scale it"),
+        (model, {"data": loans.assign(job=loans.job.mask(loans.index == 2999, "spy"))}, "unknown categories"),
+    ):
+        with pytest.raises(audit.InputError, match=message):
+            audit.run(model=given, **task | options)
