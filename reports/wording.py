@@ -32,7 +32,7 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
     if value is None:
         return "no value"
     if unit in ("epsilon", "mse"):
-        return f"{value:.4g}"
+        return f"{value:.{4 if unit == 'epsilon' else 3}g}"
     if unit not in FORMATS:
         return f"{value:.4g} {unit if suffix else ''}".strip()
     factor, decimals, ending = FORMATS[unit]
@@ -51,7 +51,8 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
 def interval(estimate: Estimate, unit: str) -> str:
     if estimate.low == estimate.high:
         return ""
-    return f"{number(estimate.low, unit, suffix=False)} to {number(estimate.high, unit, suffix=False)}"
+    low, high = (number(end, unit, suffix=False) for end in (estimate.low, estimate.high))
+    return "" if low == high else f"{low} to {high}"
 
 
 def figure(estimate: Estimate, unit: str) -> str:

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from audit.core.errors import InputError, listed
+from audit.core.errors import InputError
 from audit.core.names import find_input
 from audit.core.plugins import Model
 from audit.core.rows import Dataset, Rows
 from audit.core.space import Array
-from audit.data import cells, raw
+from audit.data import raw
 from audit.data.dataset import Wants
+from audit.engine.class_order import as_given, places_of
 from audit.models import boosters
 from audit.models.outputs import AsEstimator, Function, Kind, as_array, kind_of
 from audit.models.vocabulary import known_categories
@@ -148,7 +149,7 @@ class OwnModel:
             raise InputError(f"The model is no classifier: {type(self.given).__name__} is a regressor.")
         if self.trainer:
             raise InputError("--trainer is for a model that is already trained.")
-        trainer = EstimatorTrainer(clone(self.given), _as_given(data.classes), partial(self.present, data))
+        trainer = EstimatorTrainer(clone(self.given), as_given(data.classes), partial(self.present, data))
         return partial(refusing, partial(trainer.model, data.training))
 
     def _module(self, data: Dataset) -> Any:
@@ -166,7 +167,7 @@ class OwnModel:
         if self.is_estimator and len(data.space.shape) > 1:
             raise InputError("Pass 'x' as the two-dimensional array that the estimator was fitted on.")
         estimator = self._asked(self.function, data) if self.function else self.given
-        labels = np.array(_as_given(data.classes), object)
+        labels = np.array(as_given(data.classes), object)
         labels[self.places(estimator.classes_, data, are_named=True)] = estimator.classes_
         template = (
             clone(estimator) if hasattr(estimator, "get_params") and hasattr(estimator, "fit") else None
@@ -197,25 +198,7 @@ class OwnModel:
         return AsEstimator(ask, kind, np.array(data.classes)[places])
 
     def places(self, own: Sequence[Any] | Array, data: Dataset, *, are_named: bool = False) -> Array:
-        """The data's index for each of the model's classes: by name, or by its number in `classes`."""
-        keys = pd.Index([cells.label_key(name) for name in data.classes])
-
-        def find(names: Sequence[Any] | Array) -> Array:
-            return keys.get_indexer(cells.labels(pd.Series(list(names))).map(cells.label_key))
-
-        order = find(self.classes) if self.classes else np.arange(len(keys))
-        if sorted(order) != list(range(len(keys))):
-            raise InputError(
-                f"--classes must give each value of '{data.target}' once: {listed(data.classes)}."
-            )
-        if are_named and (find(own) >= 0).all() and not (self.classes and _are_positions(own, len(keys))):
-            return find(own)
-        if (self.classes or not are_named) and _are_positions(own, len(keys)):
-            return order[np.array(own, int)]
-        raise InputError(
-            f"The model's classes ({listed(map(str, own))}) are not those of '{data.target}' "
-            f"({listed(data.classes)}). If it numbers them from 0, give them in that order with --classes."
-        )
+        return places_of(own, data, self.classes, are_named=are_named)
 
     def _shadows(
         self, data: Dataset, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
@@ -225,7 +208,7 @@ class OwnModel:
         is_numbered = bool(self.classes) or self.is_module or type(self.given).__name__ == "Booster"
         numbers = np.argsort(self.places(range(len(data.classes)), data))
         labels, takes_seed = (
-            numbers if is_numbered else _as_given(data.classes),
+            numbers if is_numbered else as_given(data.classes),
             "seed" in inspect.signature(self.trainer).parameters,
         )
         for subset in subsets:
@@ -253,13 +236,3 @@ def refusing(step: Callable[..., T], *arguments: object) -> T:
         raise
     except Exception as error:  # a user's model can raise anything
         raise InputError(f"The model does not take this data: {type(error).__name__}: {error}") from error
-
-
-def _are_positions(own: Sequence[Any] | Array, classes: int) -> bool:
-    return all(isinstance(value, int | np.integer | np.bool_) and 0 <= value < classes for value in own)
-
-
-def _as_given(classes: tuple[str, ...]) -> Array:
-    """Whole numbers as numbers, so that an option such as class_weight={1: 5} finds its class."""
-    whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in classes)
-    return np.array(classes).astype(int) if whole else np.array(classes, dtype=object)

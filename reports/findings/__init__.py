@@ -4,6 +4,8 @@ A sentence claims a leak, a gap or a difference only where the intervals show on
 failed attack into a claim of safety.
 """
 
+from itertools import combinations
+
 from audit.core.result import AuditedAttack, Result
 from audit.reports.findings.attribute import attribute_finding
 from audit.reports.findings.fairness import gap_finding
@@ -31,6 +33,10 @@ def findings(subject: System, systems: Systems, result: Result) -> list[Finding]
     if not result.attacks and result.model:
         leaks = [Finding("Not tested", "open", "No attack was run, so leakage is unknown.", "")]
     gaps = [gap_finding(subject, systems, attribute, result) for attribute in private]
+    alerts = {attribute for attribute, gap in zip(private, gaps, strict=True) if gap and gap.tone == "alert"}
+    for pair in (pair for pair in combinations(private, 2) if not alerts.intersection(pair)):
+        together = gap_finding(subject, systems, "+".join(pair), result)  # a gap that neither shows alone
+        gaps += [together] if together and together.tag == "Gap" else []
     found = (*privacy_findings(subject, result), *leaks, cost_finding(subject, systems), *gaps)
     return [finding for finding in found if finding]
 

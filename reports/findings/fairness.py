@@ -46,6 +46,8 @@ def gap_finding(subject: System, systems: Systems, attribute: str, result: Resul
     detail.append(f"The impact ratio is {compared('fairness.impact_ratio', 'ratio')}.")
     if ratio and ratio.high is not None and ratio.high < FOUR_FIFTHS:
         detail.append("That is under the four-fifths screen.")
+    elif ratio and ratio.value is not None and ratio.value < FOUR_FIFTHS:
+        detail.append("That is under the four-fifths screen, though its interval reaches it.")
     missed = compared("fairness.equal_opportunity_difference", "points")
     detail.append(f"Among rows that truly have that outcome, the gap is {missed}.")
     if small := len(rates) - len(known):

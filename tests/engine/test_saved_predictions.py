@@ -89,3 +89,10 @@ def test_the_command_screens_intersections_and_keeps_text_as_text(command, rng, 
     assert "under the four-fifths screen" in render(result)
     assert "<script>" not in render(result)
     assert np.isclose(result.select(DEMP)[0].value, 0.5, atol=0.1)
+
+
+def test_a_gap_that_only_an_intersection_shows_is_a_finding():
+    a, b = np.tile([0, 0, 1, 1], 50), np.tile([0, 1], 100)
+    table = pd.DataFrame({"a": a, "b": b, "truth": np.repeat([0, 1], 100), "guess": a ^ b})
+    result = audit.fairness(table, target="truth", prediction="guess", private=["a", "b"])
+    assert "Decisions differ by a+b" in render(result)
