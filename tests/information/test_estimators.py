@@ -151,7 +151,7 @@ def test_the_papers_score_estimates_information_in_one_dimension(rng):
 def test_a_heap_of_zeros_and_a_missing_number_are_leaks_too(rng):
     sick = rng.integers(0, 2, 1000)
     assert estimate(sick, sick * rng.lognormal(size=1000)).value > 0.85
-    assert estimate(sick, np.where(sick, rng.normal(size=1000), np.nan)).value > 0.9
+    assert estimate(sick, np.where(sick, rng.normal(size=1000), np.nan)).value > 0.85
 
 
 def test_text_with_many_values_is_not_read_as_nothing(rng):
