@@ -41,7 +41,9 @@ def figures(
 
         return estimate
 
-    def of_group(runs: list[Array], numbers: Array, _: Array) -> dict[str, Estimate]:
+    def of_group(runs: list[Array], own: Array, numbers: Array, _: Array) -> dict[str, Estimate]:
+        if np.ptp(own[numbers]):  # MetricFrame also asks for all groups together, which is not reported
+            return {}
         rows = np.concatenate([runs[number] for number in numbers])
         if count_people(unit[rows]) < min_group_size:
             reason = f"The group is too small: under {min_group_size} people."
@@ -58,7 +60,10 @@ def figures(
         runs = np.split(np.argsort(codes, kind="stable"), starts[1:])
         numbers, own = np.arange(len(runs)), codes[[run[0] for run in runs]]
         frame = MetricFrame(
-            metrics={"all": partial(of_group, runs)}, y_true=numbers, y_pred=numbers, sensitive_features=own
+            metrics={"all": partial(of_group, runs, own)},
+            y_true=numbers,
+            y_pred=numbers,
+            sensitive_features=own,
         )
         for code, estimates in frame.by_group["all"].items():
             group = UNKNOWN_GROUP if code == UNKNOWN else groups[code]
