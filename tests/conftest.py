@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
 
 import audit
@@ -12,6 +13,12 @@ from audit.data.splits import split
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _same_initial_weights():
+    """An untrained module's logits can all fall in 0 to 1, which the audit refuses as ambiguous."""
+    torch.manual_seed(0)
 
 
 @pytest.fixture
