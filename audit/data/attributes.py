@@ -17,6 +17,11 @@ def _keys(source: Source, key: str, title: str) -> pd.Series:
     return cells.text(column).str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
 
 
+def check_pair(attributes: object, key: str | None) -> None:
+    if (attributes is None) != (key is None):
+        raise InputError("--attributes and --id go together: the file, and the column that matches its rows.")
+
+
 def joined(
     source: Source, attributes: Source, key: str, private: Sequence[str], warn: Callable[[str], None]
 ) -> tuple[Source, list[str]]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from audit.core.errors import InputError
 from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
@@ -15,7 +13,7 @@ from audit.core.training import TrainingDefense
 from audit.engine.execution import Outcome, Progress, execute
 from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import Plan, make_plan
-from audit.engine.registry import explain
+from audit.engine.registry import validated
 from audit.engine.request import EXTRAS, Request
 from audit.models.outputs import Kind
 
@@ -92,10 +90,7 @@ class Job:
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Job":
         """From the arguments of `run`."""
-        try:
-            request = Request.model_validate(given)
-        except ValidationError as error:
-            raise InputError(explain(error, "The option ")) from error
+        request = validated(Request, given)
         out = None if given["out"] is None else Path(given["out"])
         extras = {name: given[name] for name in EXTRAS}
         if out is not None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from audit.accounting import statement
 from audit.accounting.calibration import noise_for
@@ -10,7 +10,8 @@ from audit.core.errors import InputError
 from audit.core.ledger import Ledger
 from audit.core.measurement import Definition, Estimate
 from audit.core.result import Result
-from audit.engine.registry import explain
+from audit.engine.registry import validated
+from audit.engine.request import command_line
 from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.standalone import standalone_result
 
@@ -42,10 +43,7 @@ def epsilon(
 
     `noise` is the standard deviation over the sensitivity. Give `epsilon` in its place to solve for it.
     """
-    try:
-        given = Settings(noise=noise, epsilon=epsilon, sample_rate=sample_rate, steps=steps, delta=delta)
-    except ValidationError as error:
-        raise InputError(explain(error, "The option ")) from error
+    given = validated(Settings, locals())
     if (noise is None) == (epsilon is None):
         raise InputError(
             "Give either --noise, to get its epsilon, or --epsilon, to get the noise that it needs."
@@ -61,8 +59,7 @@ def epsilon(
         DEFINITIONS,
         [Estimate.exact(noise, n=0).named("epsilon.noise"), *statement.proven(ledger, delta, 0)],
         name="the given noise",
-        command="audit epsilon "
-        + " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items()),
+        command=command_line(["epsilon"], options),
         options=options,
         warnings=list(filter(None, [statement.looseness(ledger, delta)])),
         charts=[{"kind": "ledger", **ledger.model_dump()}],

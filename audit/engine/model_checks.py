@@ -17,8 +17,8 @@ WEAKEST_PLAUSIBLE_AUC = 0.55
 
 
 def check_fitted(own: OwnModel, model: Model, data: Dataset, warn: Callable[[str], None]) -> None:
-    for held_out in (data.tuning, data.evaluation):  # so that a row which it refuses stops the audit now
-        if not own.is_module:
+    if not own.is_module:
+        for held_out in (data.tuning, data.evaluation):  # so that a row which it refuses stops the audit now
             refusing(model.predict, held_out.x[:MOST_ROWS_TRIED])
     rows = data.training[
         np.linspace(0, len(data.training) - 1, min(len(data.training), ROWS_CHECKED)).astype(int)

@@ -173,8 +173,7 @@ class OwnModel:
             clone(estimator) if hasattr(estimator, "get_params") and hasattr(estimator, "fit") else None
         )
         trainer = EstimatorTrainer(template, np.array(labels.tolist()), partial(self.present, data))
-        model = EstimatorModel(estimator, trainer, data.training.x)
-        return model
+        return EstimatorModel(estimator, trainer, data.training.x)
 
     def _asked(self, function: Function, data: Dataset) -> AsEstimator:
         """Its classes are numbered as in the data."""

@@ -7,7 +7,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from audit.core.errors import InputError, Problems, unknown
 from audit.core.options import Plugin
@@ -15,6 +15,7 @@ from audit.core.plugins import Attack, Defense, Metric
 from audit.core.training import TrainingDefense
 from audit.core.user_code import IN_FILE, defined_in
 
+M = TypeVar("M", bound=BaseModel)
 P = TypeVar("P", bound=Plugin)
 
 
@@ -108,6 +109,14 @@ def configure(plugin: type[P], options: Mapping[str, Any]) -> P:
         return plugin(**options)
     except ValidationError as error:
         raise InputError(explain(error, f"{plugin.name}:")) from error
+
+
+def validated(options: type[M], given: Mapping[str, Any]) -> M:
+    """A command's options, or an error that names each invalid one."""
+    try:
+        return options.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain(error, "The option ")) from error
 
 
 def explain(error: ValidationError, prefix: str) -> str:

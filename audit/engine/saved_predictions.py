@@ -11,6 +11,7 @@ from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells, labels, splits
+from audit.engine.registry import validated
 from audit.engine.request import Name
 from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.saved_table import SavedTable
@@ -50,7 +51,7 @@ def fairness(
     `prediction` holds decisions, or with a `threshold` the scores of the class `score_of`. Files are
     written only if `out` is given.
     """
-    given, warnings = Predictions.of(locals()), list[str]()
+    given, warnings = validated(Predictions, locals()), list[str]()
     check_free_folder(out)
     if not given.private:
         raise InputError("Name a column to compare groups by, with --private.")

@@ -12,6 +12,7 @@ from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
+from audit.engine.registry import validated
 from audit.engine.request import Name
 from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.saved_table import SavedTable
@@ -48,7 +49,7 @@ def membership(
     In the column `member`, 1 marks a training row. A higher `score` means more likely one. Risk is
     also given for the groups of each `private` column.
     """
-    given, warnings = Scores.of(locals()), list[str]()
+    given, warnings = validated(Scores, locals()), list[str]()
     check_free_folder(out)
     (members, scores), groupings = given.read([given.member, given.score], warnings.append)
     scored = Scored(_scores(scores), _members(members), np.arange(len(scores)))

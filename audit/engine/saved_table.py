@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from audit.core.errors import InputError, Problems
 from audit.core.names import find_column
 from audit.core.rows import Groupings
-from audit.data.attributes import joined
+from audit.data.attributes import check_pair, joined
 from audit.data.labels import groups_of
 from audit.data.source import Reading, read_source
-from audit.engine.registry import explain
 from audit.engine.request import Bands, Columns, ListOfNames, Name, command_line, record_of
 
 
@@ -29,19 +28,9 @@ class SavedTable(BaseModel):
     id: Name | None
     min_group_size: int = Field(ge=1)
 
-    @classmethod
-    def of(cls, given: dict[str, Any]) -> Self:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise InputError(explain(error, "The option ")) from error
-
     def read(self, names: Sequence[str], warn: Callable[[str], None]) -> tuple[list[pd.Series], Groupings]:
         """The named columns, and the groups of each private one."""
-        if (self.attributes is None) != (self.id is None):
-            raise InputError(
-                "--attributes and --id go together: the file, and the column that matches its rows."
-            )
+        check_pair(self.attributes, self.id)
         if isinstance(self.data, str | Path) and Path(self.data).is_dir():
             raise InputError(f"{self.data} is a folder. Name a table.")
         source = read_source(self.data, Reading(self.columns, wanted=[*names, *self.private, self.id or ""]))

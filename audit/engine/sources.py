@@ -6,7 +6,7 @@ from pathlib import Path
 
 from audit.core.errors import InputError, listed, unknown
 from audit.core.names import plain
-from audit.data.attributes import joined
+from audit.data.attributes import check_pair, joined
 from audit.data.bundled import BUNDLED
 from audit.data.source import Reading, Source, read_source
 from audit.engine.request import Request
@@ -35,8 +35,7 @@ def read_sources(request: Request, usual_size: int | None, warn: Callable[[str],
     if request.holdout is not None:
         channels = data.x.shape[3] if data.x is not None and data.x.ndim == 4 else None
         holdout = read_source(request.holdout, replace(reading, channels=channels))
-    if (request.attributes is None) != (request.id is None):
-        raise InputError("--attributes and --id go together: the file, and the column that matches its rows.")
+    check_pair(request.attributes, request.id)
     if request.id is None:
         return Sources(request, data, holdout, credit, ())
     attributes = read_source(request.attributes)

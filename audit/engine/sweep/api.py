@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from audit.core.errors import InputError, Problems
 from audit.core.measurement import Measurement
@@ -20,7 +20,7 @@ from audit.engine import api
 from audit.engine.bench import Bench
 from audit.engine.execution import Outcome, execute, split_of
 from audit.engine.plan import Plan
-from audit.engine.registry import explain
+from audit.engine.registry import validated
 from audit.engine.request import several
 from audit.engine.subjects import Trains, describe, subject_named
 from audit.engine.sweep import search
@@ -58,12 +58,7 @@ def sweep(
     With a limit, half of the evaluation rows search for the best setting and the rest confirm it.
     `at_loss` are the accuracy losses at which to compare two defenses.
     """
-    try:
-        limits = Limits(
-            max_leakage=max_leakage, max_accuracy_loss=max_accuracy_loss, at_loss=several(at_loss)
-        )
-    except ValidationError as error:
-        raise InputError(explain(error, "The option ")) from error
+    limits = validated(Limits, locals() | {"at_loss": several(at_loss)})
     arguments = inspect.signature(api.run).bind(**options)
     arguments.apply_defaults()
     given = arguments.arguments
