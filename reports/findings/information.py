@@ -7,6 +7,7 @@ from audit.reports.wording import figure, number
 
 WIDEST_TELLING_SHARE = 0.05
 WIDEST_TELLING_BITS = 0.1
+FEWEST_TELLING_ROWS = 50  # in fewer, a column can be constant by chance
 MOSTLY = 0.9
 ESTIMATORS = {
     "discrete": "counting the combinations of values",
@@ -67,4 +68,5 @@ def columns_finding(subject: System, result: Result) -> Finding | None:
         return Finding("Dependent", "alert", f"The columns share {amount}.{bounds}", detail)
     headline = f"No dependence was shown, which does not rule one out: {amount}.{bounds}"
     is_open = estimator == "classifier" or bool(result.warnings) or (found.high or 0) > WIDEST_TELLING_BITS
+    is_open = is_open or found.n < FEWEST_TELLING_ROWS
     return Finding("Inconclusive" if is_open else "None found", "open", headline, detail)

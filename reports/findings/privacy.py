@@ -96,7 +96,7 @@ def guarantee(defense: AuditedDefense, result: Result) -> str:
     if defense.not_for_release:
         return FIXED_NOISE
     words = f"Proven: epsilon {proven.value:.6g} at delta {proven.labels['delta']} for each training row"
-    words += ", and less for a person with several."
+    words += ". A person with several rows is protected less."
     if defense.options.get("bounds") is None:
         words += " The ranges, categories and classes here are those of other rows, which are not protected."
     return words

@@ -9,6 +9,7 @@ from audit.information.channel import _together, upper_bound
 from audit.information.discrete import discrete_information
 from audit.information.ite import ite_score
 from audit.information.neighbours import kth_distance
+from audit.reports.page import render
 
 
 def channel(rng, n, d):
@@ -164,3 +165,8 @@ def test_a_rescaled_input_gets_no_upper_bound(rng):
     x = rng.normal(size=1000)
     with pytest.raises(audit.InputError, match="would not hold"):
         estimate(x, 10 * x + rng.normal(size=1000), noise=1)
+
+
+def test_a_few_constant_rows_settle_nothing():
+    page = render(audit.mi(pd.DataFrame({"a": [1, 1], "b": [2, 3]}), x="a", z="b"))
+    assert (">Inconclusive<" in page, ">None found<" in page) == (True, False)
