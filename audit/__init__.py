@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from audit.engine.api import run as run
     from audit.engine.between_columns import mi as mi
     from audit.engine.calculator import epsilon as epsilon
+    from audit.engine.check import check as check
     from audit.engine.config import read_config as read_config
     from audit.engine.predict import predict as predict
     from audit.engine.protect import protect as protect
@@ -41,6 +42,7 @@ _HOMES = {
     "Metric": "core.plugins",
     "Result": "core.result",
     "TrainingDefense": "core.training",
+    "check": "engine.check",
     "epsilon": "engine.calculator",
     "fairness": "engine.saved_predictions",
     "membership": "engine.saved_scores",

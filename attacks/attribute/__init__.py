@@ -14,6 +14,7 @@ class AttributeAttack(Attack):
     """Trains adversaries to read each private attribute from the release."""
 
     name = "attribute"
+    effort = ("repeats",)
     threat = (
         "The attacker receives a release of a person's input, and reads a private attribute from it. "
         "They know the defense and the model, and hold other people's records with the attribute attached. "

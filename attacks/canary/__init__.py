@@ -19,6 +19,7 @@ class CanaryAttack(Attack):
     """Checks a training defense's claim: plants records, retrains, and guesses which were planted."""
 
     name = "canary"
+    effort = ("runs",)
     needs = frozenset({"training"})
     on_references = False
     threat = (

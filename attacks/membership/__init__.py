@@ -13,6 +13,7 @@ class MembershipAttack(Attack):
     """Tells the model's training rows from other rows, with the help of shadow models."""
 
     name = "membership"
+    effort = ("shadows",)
     on_bare_model = True
     writes_records = True
     threat = (

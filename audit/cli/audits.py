@@ -8,13 +8,6 @@ import typer
 from typer import Option
 
 from audit.cli import options as o
-from audit.core.errors import ExitCode
-
-SWEEP_EXITS = {
-    "none qualifies": ExitCode.RULE_FAILED,
-    "contradicted": ExitCode.RULE_FAILED,
-    "unconfirmed": ExitCode.INCONCLUSIVE,
-}
 
 
 def run(
@@ -52,6 +45,8 @@ def run(
     no_references: o.NoReferences = False,
     min_group_size: o.MinGroupSize = 10,
     seed: o.Seed = None,
+    policy: o.Policy = None,
+    baseline: o.Baseline = None,
     out: o.Out = Path("audit-out"),
     save_defenses: o.SaveDefenses = False,
     examples: o.Examples = False,
@@ -99,6 +94,7 @@ sweep.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
 def _audit(command: str, given: dict[str, Any]) -> None:
     import audit
     from audit.cli import console
+    from audit.policy.verdict import exit_code
 
     context, config = given.pop("context"), given.pop("config")
     typed = {name for name in given if context.get_parameter_source(name).name == "COMMANDLINE"}
@@ -111,8 +107,4 @@ def _audit(command: str, given: dict[str, Any]) -> None:
     console.show_result(
         result, Path(given["out"]), saved=given["save_defenses"], per_record=given.get("per_record", False)
     )
-    # A proof that an audit refutes is a finding about the defense, and no fault of the audit.
-    if any(m.status == "invalid" and m.name != "epsilon.proven" for m in result.measurements):
-        raise typer.Exit(ExitCode.BROKEN)
-    if result.sweep and result.sweep.outcome in SWEEP_EXITS:
-        raise typer.Exit(SWEEP_EXITS[result.sweep.outcome])
+    raise typer.Exit(exit_code(result))

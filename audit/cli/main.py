@@ -3,12 +3,12 @@
 import io
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from audit.cli import audits
+from audit.cli import audits, evaluations, gate
 from audit.cli import options as o
 from audit.cli.exits import exit_codes
 
@@ -42,6 +42,11 @@ def _options(
 
 app.command()(audits.run)
 app.command()(audits.sweep)
+gate.register(app)
+app.command()(evaluations.fairness)
+app.command()(evaluations.membership)
+app.command()(evaluations.mi)
+app.command()(evaluations.epsilon)
 
 
 @app.command()
@@ -82,102 +87,6 @@ def predict(
     with console.plain_warnings():
         table = predict_rows(model_dir, rows, columns=columns or (), out=out)
     console.say(f"Wrote the predictions for {len(table):,} rows to {out}")
-
-
-@app.command()
-def epsilon(
-    *,
-    noise: Annotated[
-        float | None, Option(metavar="S", help="The standard deviation over the sensitivity.")
-    ] = None,
-    epsilon: Annotated[
-        float | None, Option(metavar="E", help="In place of --noise: solves for the noise.")
-    ] = None,
-    sample_rate: Annotated[
-        float,
-        Option(metavar="Q", help="Each row's chance to be in a step. Poisson sampling only, not shuffling."),
-    ] = 1.0,
-    steps: Annotated[int, Option(metavar="T", help="The number of noisy releases.")] = 1,
-    delta: Annotated[float, Option(metavar="D", help="Such as 1e-5.")],
-    out: o.OptionalOut = None,
-) -> None:
-    """Give the epsilon of Gaussian noise by every accountant, or the noise that an epsilon needs."""
-    from audit.cli import console
-    from audit.engine.calculator import epsilon as account
-
-    result = account(noise=noise, epsilon=epsilon, sample_rate=sample_rate, steps=steps, delta=delta, out=out)
-    console.show_result(result, out)
-
-
-@app.command()
-def membership(
-    data: Annotated[str, Argument(metavar="FILE", help="A table with one row for each record.")],
-    *,
-    member: Annotated[str, Option(metavar="COLUMN", help="1 for a training row, 0 for any other.")],
-    score: Annotated[str, Option(metavar="COLUMN", help="Higher means more likely a member.")],
-    private: Annotated[
-        o.Names, Option(metavar="COLUMN", help="Also give the risk by its groups. Repeatable.")
-    ] = None,
-    bands: o.Bands = None,
-    attributes: o.Attributes = None,
-    id: o.Id = None,
-    columns: o.Columns = None,
-    min_group_size: o.MinGroupSize = 10,
-    out: o.Out = Path("audit-out"),
-) -> None:
-    """Evaluate membership scores that another attack saved."""
-    _evaluate("membership", locals())
-
-
-@app.command()
-def fairness(
-    data: Annotated[str, Argument(metavar="FILE", help="A table with one row for each decision.")],
-    *,
-    target: Annotated[str, Option(metavar="COLUMN", help="The true outcome.")],
-    prediction: Annotated[str, Option(metavar="COLUMN", help="The decision, or with --threshold a score.")],
-    private: Annotated[list[str], Option(metavar="COLUMN...", help="The attributes to compare groups by.")],
-    positive: o.Positive = None,
-    threshold: o.Threshold = None,
-    score_of: o.ScoreOf = None,
-    bands: o.Bands = None,
-    unit: o.Unit = None,
-    attributes: o.Attributes = None,
-    id: o.Id = None,
-    columns: o.Columns = None,
-    min_group_size: o.MinGroupSize = 10,
-    out: o.Out = Path("audit-out"),
-) -> None:
-    """Compare saved decisions or scores between groups."""
-    _evaluate("fairness", locals())
-
-
-def _evaluate(command: str, given: dict[str, Any]) -> None:
-    import audit
-    from audit.cli import console
-
-    console.show_result(
-        getattr(audit, command)(**given | {"bands": o.bands_of(given["bands"])}), given["out"]
-    )
-
-
-@app.command()
-def mi(
-    file: Annotated[str, Argument(help="A .csv, or an .npz whose array is named x.")],
-    *,
-    x: Annotated[list[str], Option(metavar="COLUMN...", help="The columns of one side.")],
-    z: Annotated[list[str], Option(metavar="COLUMN...", help="Those of the other.")],
-    noise: Annotated[
-        float | None,
-        Option(metavar="S", help="If z is x plus Gaussian noise of this deviation: adds an upper bound."),
-    ] = None,
-    columns: o.Columns = None,
-    out: o.OptionalOut = None,
-) -> None:
-    """Estimate the mutual information between two sets of columns."""
-    from audit.cli import console
-    from audit.engine.between_columns import mi as estimate
-
-    console.show_result(estimate(file, x=x, z=z, noise=noise, columns=columns or (), out=out), out)
 
 
 def _one_flag_per_column(words: list[str]) -> list[str]:

@@ -69,6 +69,10 @@ Seed = Annotated[
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="For result.json and report.html.")]
 OptionalOut = Annotated[Path | None, Option(metavar="DIR", help="Also write result.json and report.html.")]
+Policy = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of limits. Sets the exit code.")]
+Baseline = Annotated[
+    Path | None, Option(metavar="RESULT", help="An earlier result. Fails if a figure really got worse.")
+]
 SaveDefenses = Annotated[
     bool, Option("--save-defenses", help="Also write each defense to OUT/defenses/NAME.")
 ]

@@ -1,10 +1,14 @@
 """Reading and writing whole files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 from audit.core.errors import InputError
+
+Files = dict[Path, bytes | None]
+"""What each path is to hold. None removes it."""
 
 
 def read_bytes(path: Path) -> bytes:
@@ -15,20 +19,34 @@ def read_bytes(path: Path) -> bytes:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the earlier file whole."""
-    draft = path.parent / f".{uuid4().hex}.tmp"
+    write_together({path: content})
+
+
+def write_together(files: Files) -> None:
+    """Replace each file in one step, and none until all are on the disk.
+
+    A crash leaves every earlier file whole, and a full disk leaves them all as they were.
+    """
+    drafts = {path: path.parent / f".{uuid4().hex}.tmp" for path in files}
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        for path, content in files.items():
+            if content is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with drafts[path].open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, content in files.items():
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                drafts[path].replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def check_writable(folder: Path) -> None:

@@ -4,6 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+FAILED = "failed"  # the label of a figure that stands in for those of a plugin that failed: its name
+
 
 class Record(BaseModel):
     """The base of everything stored as JSON: immutable, and never NaN or infinite."""

@@ -193,6 +193,7 @@ class Check(Plugin, ABC):
 
 class Attack(Check):
     threat: ClassVar[str]  # what the attacker sees and knows, for the report
+    effort: ClassVar[tuple[str, ...]] = ()  # the numeric options in which more is a stronger attack
     on_bare_model: ClassVar[bool] = False  # whether it goes past a release defense, to the whole model
     writes_records: ClassVar[bool] = False  # whether it calls `context.record`
 

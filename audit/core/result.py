@@ -8,8 +8,9 @@ from pydantic import ConfigDict, Field, JsonValue, ValidationError, model_valida
 
 from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
-from audit.core.measurement import Definition, Measurement, Record
+from audit.core.measurement import FAILED, Definition, Measurement, Record
 from audit.core.sweep import Sweep
+from audit.core.verdicts import Comparison, JudgedPolicy, Verdict
 
 SCHEMA = 1
 
@@ -69,6 +70,7 @@ class AuditedDefense(AuditedPlugin):
     noiseless: str | None = Field(None, description="The setting of the same learner without noise.")
     not_for_release: bool = Field(False, description="A seed fixed its privacy noise, which voids it.")
     model_sha256: str | None = Field(None, description="Of a training defense's weights.")
+    columns_sent: list[str] | None = Field(None, description="Of a table, those that it does not suppress.")
     saved_from: str | None = Field(None, description="The folder that it was loaded from.")
 
 
@@ -78,6 +80,7 @@ class AuditedCheck(AuditedPlugin):
 
 class AuditedAttack(AuditedCheck):
     threat: str = Field(description="What the attacker sees and knows.")
+    effort: list[str] = Field(default_factory=list, description="The options in which more is stronger.")
 
 
 class Tasks(Record):
@@ -103,7 +106,9 @@ class Result(Record):
     metrics: list[AuditedCheck]
     warnings: list[str]
     tasks: Tasks
-    policy: None = Field(None, description="Null: no limits were set.")
+    verdict: Verdict | None = Field(None, description="Null: no limits were set.")
+    policy: JudgedPolicy | None = None
+    baseline: Comparison | None = None
     sweep: Sweep | None = Field(None, description="Set by `audit sweep`.")
     charts: list[dict[str, Any]] = Field(description="Data for the report's pictures. Unstable.")
     definitions: dict[str, Definition]
@@ -121,19 +126,43 @@ class Result(Record):
             seen.add(key)
         return self
 
+    @property
+    def broke(self) -> bool:
+        """Whether a plugin failed, or an attack its controls. A refuted proof is the defense's fault."""
+        figures = (*self.measurements, *(self.sweep.confirmation if self.sweep else ()))
+        return any(
+            m.status == "invalid" and (m.name != "epsilon.proven" or FAILED in m.labels) for m in figures
+        )
+
+    @property
+    def blocks(self) -> bool:
+        """Whether the exit code is other than 0. An inconclusive verdict can come of rules that only warn."""
+        return (
+            self.broke
+            or any(rule.blocks for rule in (self.policy.rules if self.policy else ()))
+            or (self.baseline is not None and self.baseline.verdict != "pass")
+            or (self.sweep is not None and self.sweep.outcome not in (None, "confirmed"))
+        )
+
     def select(self, name: str, /, **labels: str) -> list[Measurement]:
         """The measurements of this name that carry all of these labels."""
         return [m for m in self.measurements if m.name == name and labels.items() <= m.labels.items()]
 
-    def save(self, path: str | Path) -> None:
+    def as_json(self) -> bytes:
         text = json.dumps(self.model_dump(mode="json"), indent=1, ensure_ascii=False, allow_nan=False)
-        write_atomically(Path(path), f"{text}\n".encode())
+        return f"{text}\n".encode()
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(Path(path), self.as_json())
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
         """Read a `result.json`, or the one in a folder."""
-        file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
-        return read_record(cls, file, "result")
+        return read_record(cls, result_file(path), "result")
+
+
+def result_file(path: str | Path) -> Path:
+    return Path(path) / "result.json" if Path(path).is_dir() else Path(path)
 
 
 def read_record(kind: type[R], path: Path, title: str) -> R:

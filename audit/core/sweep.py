@@ -34,6 +34,10 @@ class Sweep(Record):
         None, description="What the confirmation rows say of it. Null without limits."
     )
 
+    confirmation: list[Measurement] = Field(
+        default_factory=list, description="The best setting's figures on the confirmation rows."
+    )
+
     def leaks(self, measurements: Iterable[Measurement], defense: str, setting: str) -> list[Measurement]:
         """One setting's headline leakage: a figure for each attribute, or one in all."""
         wanted = (self.leakage_labels | {"defense": defense, "setting": setting}).items()

@@ -1,7 +1,8 @@
 """`audit.run`: from options to a result."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
 from audit.core.result import Result
 from audit.core.training import TrainingDefense
-from audit.engine.execution import Outcome, Progress, execute
+from audit.engine.execution import Outcome, Progress, audited_attack, execute
+from audit.engine.gate import Baseline, Gate, PolicyFile
 from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import Plan, make_plan
 from audit.engine.registry import validated
@@ -54,6 +56,8 @@ def run(
     min_group_size: int = 10,
     seed: int | None = None,
     about: Mapping[str, str] | None = None,
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
     out: str | Path | None = None,
     save_defenses: bool = False,
     examples: bool = False,
@@ -68,13 +72,12 @@ def run(
     are written only if `out` names a folder. `progress` is called with each task's title, the number
     of tasks done and their expected total. Without a `seed` the audit uses 0, and a training defense's
     noise comes from the operating system. With one, that noise is fixed too and is not for release.
+    A `policy` file or a `baseline` result gives the result its `verdict`.
 
     Raises `InputError`, before any training, if the request cannot be met.
     """
     job = Job.of(locals())
-    outcome = execute(job.plan, job.warnings, job.progress)
-    job.write(outcome)
-    return outcome.result
+    return job.deliver(execute(job.plan, job.warnings, job.progress))
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Job:
     plan: Plan
     warnings: list[str]
     progress: Progress
+    gate: Gate
     out: Path | None
     extras: dict[str, bool]
 
@@ -97,16 +101,30 @@ class Job:
             check_writable(out)
         elif any(extras.values()):
             raise InputError("save_defenses, examples and per_record write files, so pass a folder as out=.")
-        warnings: list[str] = []
+        gate, warnings = Gate.of(given["policy"], given["baseline"], out), list[str]()
         plan = make_plan(request, warnings.append)
+        gate.check_early(
+            plan.definitions,
+            [audited_attack(attack) for attack in plan.attacks],
+            [*plan.data.private, *map("+".join, combinations(plan.data.private, 2))],
+        )
         if extras["save_defenses"]:
             check_can_save(plan)
         if extras["per_record"] and not any(attack.writes_records for attack in plan.attacks):
             raise InputError(
                 "--per-record writes each row's membership risk, so it needs --attack membership."
             )
-        return cls(plan, warnings, given["progress"] or (lambda title, done, total: None), out, extras)
+        return cls(plan, warnings, given["progress"] or (lambda title, done, total: None), gate, out, extras)
 
-    def write(self, outcome: Outcome) -> None:
-        if self.out is not None:
+    def deliver(self, outcome: Outcome) -> Result:
+        """Judge the result, and write it. A mistake in the policy that shows only now costs no work."""
+        try:
+            result = self.gate.recorded(self.gate.judged(outcome.result))
+        except InputError as error:
+            if self.out is None:
+                raise
             write_outputs(outcome, self.plan, self.out, **self.extras)
+            raise InputError(f"{error}\nThe result is in {self.out}, unjudged, for `audit check`.") from error
+        if self.out is not None:
+            write_outputs(replace(outcome, result=result), self.plan, self.out, **self.extras)
+        return result

@@ -16,9 +16,9 @@ from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
 from audit.data.source import Reading, Source, read_source
+from audit.engine.gate import Baseline, PolicyFile
 from audit.engine.request import ListOfNames, command_line, record_of
-from audit.engine.result_folder import check_free_folder, write_result
-from audit.engine.standalone import standalone_result
+from audit.engine.standalone import Delivery, standalone_result
 from audit.information.channel import upper_bound
 from audit.information.choice import DEFINITIONS, Side, information
 
@@ -32,13 +32,15 @@ def mi(
     z: str | Sequence[str],
     noise: float | None = None,
     columns: str | Sequence[str] = (),
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
     out: str | Path | None = None,
 ) -> Result:
     """The bits that the columns `x` and `z` share. Files are written only if `out` is given.
 
     If z is known to be x plus independent Gaussian noise, its deviation `noise` adds an upper bound.
     """
-    check_free_folder(out)
+    delivery = Delivery.of(policy, baseline, out)
     header = TypeAdapter(ListOfNames).validate_python(columns)
     source, warnings, problems = read_source(data, Reading(header)), list[str](), Problems()
     names = {"x": [x] if isinstance(x, str) else list(x), "z": [z] if isinstance(z, str) else list(z)}
@@ -66,9 +68,7 @@ def mi(
         warnings=warnings,
         rows=Rows(np.hstack([first.values, second.values]), place, {}, place, place),
     )
-    if out is not None:
-        write_result(result, Path(out))
-    return result
+    return delivery.deliver(result)
 
 
 def _side(source: Source, names: list[str], option: str) -> Side:

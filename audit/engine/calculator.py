@@ -8,16 +8,13 @@ from audit.accounting import statement
 from audit.accounting.calibration import noise_for
 from audit.core.errors import InputError
 from audit.core.ledger import Ledger
-from audit.core.measurement import Definition, Estimate
+from audit.core.measurement import Estimate
 from audit.core.result import Result
+from audit.engine.definitions import NOISE
+from audit.engine.gate import Baseline, PolicyFile
 from audit.engine.registry import validated
 from audit.engine.request import command_line
-from audit.engine.result_folder import check_free_folder, write_result
-from audit.engine.standalone import standalone_result
-
-DEFINITIONS = statement.DEFINITIONS | {
-    "epsilon.noise": Definition(title="Noise multiplier", unit="multiplier", worse="lower", kind="exact")
-}
+from audit.engine.standalone import Delivery, standalone_result
 
 
 class Settings(BaseModel):
@@ -37,6 +34,8 @@ def epsilon(
     sample_rate: float = 1.0,
     steps: int = 1,
     delta: float,
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
     out: str | Path | None = None,
 ) -> Result:
     """Account for `steps` Gaussian releases, each on a Poisson sample. It writes files only to `out`.
@@ -48,7 +47,7 @@ def epsilon(
         raise InputError(
             "Give either --noise, to get its epsilon, or --epsilon, to get the noise that it needs."
         )
-    check_free_folder(out)
+    delivery = Delivery.of(policy, baseline, out)
     noise, delta, ledger = given.noise or 0.0, given.delta, Ledger(complete=True)
     if given.epsilon:
         noise = noise_for(given.epsilon, delta, steps=given.steps, sample_rate=given.sample_rate)
@@ -56,7 +55,7 @@ def epsilon(
     options = given.model_dump(exclude_none=True)
     result = standalone_result(
         "epsilon",
-        DEFINITIONS,
+        statement.DEFINITIONS | NOISE,
         [Estimate.exact(noise, n=0).named("epsilon.noise"), *statement.proven(ledger, delta, 0)],
         name="the given noise",
         command=command_line(["epsilon"], options),
@@ -64,6 +63,4 @@ def epsilon(
         warnings=list(filter(None, [statement.looseness(ledger, delta)])),
         charts=[{"kind": "ledger", **ledger.model_dump()}],
     )
-    if out is not None:
-        write_result(result, Path(out))
-    return result
+    return delivery.deliver(result)

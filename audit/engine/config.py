@@ -12,23 +12,42 @@ from audit.engine.registry import DEFENSES, option_text, parse_options
 from audit.engine.request import EXTRAS, Request, several
 from audit.models.recipes import RECIPES
 
-FILES = ("data", "holdout", "attributes", "labels", "weights", "out", "model", "trainer")
+FILES = (
+    "data",
+    "holdout",
+    "attributes",
+    "labels",
+    "weights",
+    "out",
+    "model",
+    "trainer",
+    "policy",
+    "baseline",
+)
 PLUGINS = ("defense", "attack", "metric")
+
+
+def read_toml(path: Path, kind: str) -> dict[str, Any]:
+    """A config or a policy, less its `schema`."""
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not a TOML file: {error}.") from error
+    if (version := table.pop("schema", None)) != 1:
+        is_later = isinstance(version, int) and version > 1
+        advice = "Upgrade privacy-audit." if is_later else "Start it with the line: schema = 1"
+        raise InputError(f"{path} is not a {kind} of format 1. {advice}")
+    return table
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
     """A config file's keywords for `audit.run` or `audit.sweep`, with paths taken from its folder."""
     path = Path(path)
-    try:
-        options = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(path)).items()}
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not a TOML file: {error}.") from error
-    if (version := options.pop("schema", None)) != 1:
-        advice = "Start it with the line: schema = 1" if version is None else "Upgrade privacy-audit."
-        raise InputError(f"{path} is not a config of format 1. {advice}")
+    options = {key.replace("-", "_"): value for key, value in read_toml(path, "config").items()}
     if "no_references" in options:
         options["references"] = not options.pop("no_references")
-    known = [*(field.alias or name for name, field in Request.model_fields.items()), "out", *EXTRAS]
+    known = [*(field.alias or name for name, field in Request.model_fields.items()), *FILES, *EXTRAS]
+    known = list(dict.fromkeys(known))
     problems = Problems()
     for key, value in options.items():
         if key not in known:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from audit.core.plugins import Check, Model
+from audit.core.plugins import Attack, Check, Model
 from audit.core.randomness import stream
 from audit.core.result import (
     AuditedAttack,
@@ -76,15 +76,15 @@ def execute(plan: Plan, warnings: list[str], progress: Progress, scored: Array |
         not_for_release=any(fitted.record.not_for_release for fitted in systems),
         data=_audited_data(plan),
         model=audited_model,
-        defenses=[fitted.record for fitted in systems],
-        attacks=[
-            AuditedAttack(**dict(_audited_check(attack)), threat=attack.threat) for attack in plan.attacks
+        defenses=[
+            fitted.record.model_copy(update={"columns_sent": fitted.columns_sent}) for fitted in systems
         ],
+        attacks=[audited_attack(attack) for attack in plan.attacks],
         metrics=[_audited_check(metric) for metric in plan.metrics],
         warnings=list(dict.fromkeys(warnings)),
         tasks=Tasks(computed=started, reused=0),
         charts=bench.charts,
-        definitions={name: meaning for check in checks for name, meaning in check.definitions.items()},
+        definitions=plan.definitions,
         measurements=bench.measurements,
     )
     return Outcome(result, systems, model, bench.records, bench.decoders)
@@ -92,6 +92,10 @@ def execute(plan: Plan, warnings: list[str], progress: Progress, scored: Array |
 
 def _audited_check(check: Check) -> AuditedCheck:
     return AuditedCheck(**dict(describe(check)), measures=list(check.definitions))
+
+
+def audited_attack(attack: Attack) -> AuditedAttack:
+    return AuditedAttack(**dict(_audited_check(attack)), threat=attack.threat, effort=list(attack.effort))
 
 
 def _audited_data(plan: Plan) -> AuditedData:

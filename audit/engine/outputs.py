@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 
 from audit.core.errors import InputError
+from audit.core.files import Files, write_together
 from audit.core.plugins import Defense
 from audit.core.randomness import stream
 from audit.core.result import AuditedPlugin
 from audit.core.space import Array
 from audit.core.sweep import Choice
 from audit.core.training import TrainingDefense
-from audit.data.tables import write_table
+from audit.data.tables import table_bytes
 from audit.engine.execution import Outcome
 from audit.engine.pictures import draw_examples
 from audit.engine.plan import Plan
 from audit.engine.registry import DEFENSES
-from audit.engine.result_folder import PER_RECORD, write_result
-from audit.engine.saved import SavedCut, save_defense
-from audit.engine.saved_model import save_model
+from audit.engine.result_folder import PER_RECORD, result_files
+from audit.engine.saved import SavedCut, defense_files
+from audit.engine.saved_model import model_files
 from audit.engine.subjects import Saved
 from audit.engine.systems import Fitted
 from audit.reports.findings.privacy import guarantee
@@ -47,13 +48,10 @@ def write_outputs(
     rng = stream(plan.request.seed, "examples")
     shown = draw_examples(outcome.systems, outcome.decoders, plan.data, rng) if examples else None
     per_record = per_record and bool(outcome.records)
-    write_result(outcome.result, out, shown, per_record=per_record)
-    if per_record:
-        write_table(out / PER_RECORD, _per_record_table(outcome.records, plan))
-    else:
-        (out / PER_RECORD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
-    if save_defenses:
-        _save_subjects(outcome, plan, out / "defenses")
+    files = result_files(outcome.result, out, shown, per_record=per_record)
+    # An earlier run's would pass for this one's.
+    files[out / PER_RECORD] = table_bytes(_per_record_table(outcome.records, plan)) if per_record else None
+    write_together(files | (_saved_subjects(outcome, plan, out / "defenses") if save_defenses else {}))
 
 
 def _per_record_table(records: dict[str, Array], plan: Plan) -> pd.DataFrame:
@@ -69,10 +67,10 @@ def _per_record_table(records: dict[str, Array], plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(places).join(pd.DataFrame(records).set_index("origin"))
 
 
-def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
+def _saved_subjects(outcome: Outcome, plan: Plan, parent: Path) -> Files:
     """Each goes to NAME, NAME-2 and so on. A loaded one stays put, and a search saves only its best."""
     assert outcome.result.model is not None
-    sweep = outcome.result.sweep
+    sweep, files = outcome.result.sweep, Files()
     taken = {system.saved.folder.resolve() for system in outcome.systems if system.saved}
     for system in outcome.systems:
         is_passed_over = (
@@ -86,7 +84,7 @@ def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
         plugin = AuditedPlugin(**dict(system.record))
         if system.training:
             fixed, words = system.record.not_for_release, guarantee(system.record, outcome.result)
-            save_model(
+            files |= model_files(
                 folder,
                 system.training,
                 plugin=plugin,
@@ -100,9 +98,10 @@ def _save_subjects(outcome: Outcome, plan: Plan, parent: Path) -> None:
                 "model_sha256": outcome.result.model.sha256,
                 "tuning_sha256": system.data.tuning.sha256(),
             }
-            save_defense(
+            files |= defense_files(
                 folder, system.defense, head, plugin=plugin, space=plan.data.space, cut=cut, **hashes
             )
+    return files
 
 
 def _saved_cut(system: Fitted, plan: Plan) -> tuple[SavedCut | None, dict[str, Array]]:

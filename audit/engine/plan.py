@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.core.errors import InputError, Problems, listed, unknown
+from audit.core.measurement import Definition
 from audit.core.options import Plugin
 from audit.core.plugins import Attack, Check, Defense, Metric, Model
 from audit.core.randomness import stream
@@ -55,6 +56,14 @@ class Plan:
     attacks: list[Attack]
     metrics: list[Metric]
     unmatched: frozenset[int] = frozenset()  # the places of subjects that need no Gaussian reference
+
+    @property
+    def checks(self) -> list[Check]:
+        return [*self.metrics, *self.attacks]
+
+    @property
+    def definitions(self) -> dict[str, Definition]:
+        return {name: meaning for check in self.checks for name, meaning in check.definitions.items()}
 
 
 def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:

@@ -1,12 +1,12 @@
-"""Writes a result and its report."""
+"""The files of a result's folder."""
 
 from pathlib import Path
 
 from audit.core.errors import InputError
 from audit.core.examples import Examples
-from audit.core.files import check_writable, write_atomically
+from audit.core.files import Files, check_writable
 from audit.core.result import Result
-from audit.data.tables import write_table
+from audit.data.tables import table_bytes
 from audit.reports.frontier import SWEEP_TABLE, sweep_table
 from audit.reports.page import render
 
@@ -21,11 +21,12 @@ def check_free_folder(out: str | Path | None) -> None:
             raise InputError(f"{out} holds another audit and its {PER_RECORD}. Choose another --out.")
 
 
-def write_result(
+def result_files(
     result: Result, out: Path, examples: Examples | None = None, *, per_record: bool = False
-) -> None:
-    result.save(out / "result.json")
-    (out / SWEEP_TABLE).unlink(missing_ok=True)  # an earlier sweep's would pass for this result's
-    if result.sweep:
-        write_table(out / SWEEP_TABLE, sweep_table(result))
-    write_atomically(out / "report.html", render(result, examples, per_record=per_record).encode())
+) -> Files:
+    """An earlier sweep's table is removed, as it would pass for this result's."""
+    return {
+        out / "result.json": result.as_json(),
+        out / "report.html": render(result, examples, per_record=per_record).encode(),
+        out / SWEEP_TABLE: table_bytes(sweep_table(result)) if result.sweep else None,
+    }

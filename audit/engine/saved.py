@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from audit.core.channel import GaussianChannel
 from audit.core.errors import InputError
-from audit.core.files import read_bytes, write_atomically
+from audit.core.files import Files, read_bytes
 from audit.core.measurement import Record
 from audit.core.plugins import Defense, FittedDefense
 from audit.core.result import AuditedPlugin, read_record
@@ -49,11 +49,10 @@ class SavedDefense:
     head: dict[str, Array]  # the weights of `card.cut.layers`
 
 
-def write_weights(folder: Path, state: dict[str, Array]) -> str:
-    """Returns their SHA-256."""
+def weights_file(state: dict[str, Array]) -> tuple[bytes, str]:
+    """Its content, and that content's SHA-256."""
     weights = safetensors.numpy.save({name: np.array(a, order="C") for name, a in state.items()})
-    write_atomically(folder / WEIGHTS, weights)
-    return hashlib.sha256(weights).hexdigest()
+    return weights, hashlib.sha256(weights).hexdigest()
 
 
 def read_weights(folder: Path, sha256: str) -> dict[str, Array]:
@@ -63,19 +62,13 @@ def read_weights(folder: Path, sha256: str) -> dict[str, Array]:
     return safetensors.numpy.load(weights)
 
 
-def save_defense(
+def defense_files(
     folder: Path, fitted: FittedDefense, head: dict[str, Array], **card: JsonValue | Record
-) -> None:
-    described = Card.model_validate(
-        {
-            **card,
-            "gaussian_channel": isinstance(fitted, GaussianChannel),
-            "weights_sha256": write_weights(
-                folder, fitted.state() | {HEAD + name: a for name, a in head.items()}
-            ),
-        }
-    )
-    write_atomically(folder / CARD, described.model_dump_json(indent=1).encode())
+) -> Files:
+    weights, sha256 = weights_file(fitted.state() | {HEAD + name: a for name, a in head.items()})
+    own = {"gaussian_channel": isinstance(fitted, GaussianChannel), "weights_sha256": sha256}
+    described = Card.model_validate({**card, **own})
+    return {folder / WEIGHTS: weights, folder / CARD: described.model_dump_json(indent=1).encode()}
 
 
 def load_defense(folder: Path) -> SavedDefense:

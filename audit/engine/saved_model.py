@@ -8,13 +8,13 @@ from pydantic import Field
 
 from audit.core.domain import Domain
 from audit.core.errors import InputError
-from audit.core.files import write_atomically
+from audit.core.files import Files
 from audit.core.ledger import Ledger
 from audit.core.measurement import Record
 from audit.core.result import AuditedPlugin, read_record
 from audit.core.training import TrainedModel, Training, TrainingDefense
 from audit.engine.registry import DEFENSES, configure
-from audit.engine.saved import read_weights, write_weights
+from audit.engine.saved import WEIGHTS, read_weights, weights_file
 
 CARD = "model.json"
 
@@ -42,12 +42,11 @@ def holds_model(folder: Path) -> bool:
     return (folder / CARD).is_file()
 
 
-def save_model(folder: Path, training: Training, **card: str | bool | Record) -> None:
-    stored = {"ledger": training.ledger, "domain": training.domain, **card}
-    described = ModelCard.model_validate(
-        stored | {"weights_sha256": write_weights(folder, training.model.state())}
-    )
-    write_atomically(folder / CARD, described.model_dump_json(indent=1).encode())
+def model_files(folder: Path, training: Training, **card: str | bool | Record) -> Files:
+    weights, sha256 = weights_file(training.model.state())
+    own = {"ledger": training.ledger, "domain": training.domain, "weights_sha256": sha256}
+    described = ModelCard.model_validate({**card, **own})
+    return {folder / WEIGHTS: weights, folder / CARD: described.model_dump_json(indent=1).encode()}
 
 
 def load_model(folder: Path) -> SavedModel:

@@ -11,11 +11,11 @@ from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells, labels, splits
+from audit.engine.gate import Baseline, PolicyFile
 from audit.engine.registry import validated
 from audit.engine.request import Name
-from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.saved_table import SavedTable
-from audit.engine.standalone import standalone_result
+from audit.engine.standalone import Delivery, standalone_result
 from audit.stats import scores_by_group
 from audit.stats.fairness import DEFINITIONS, compare_decisions
 
@@ -44,6 +44,8 @@ def fairness(
     id: str | None = None,
     columns: str | Sequence[str] = (),
     min_group_size: int = 10,
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
     out: str | Path | None = None,
 ) -> Result:
     """Evaluate a table's path or a DataFrame. The arguments are the options of `audit fairness`.
@@ -52,7 +54,7 @@ def fairness(
     written only if `out` is given.
     """
     given, warnings = validated(Predictions, locals()), list[str]()
-    check_free_folder(out)
+    delivery = Delivery.of(policy, baseline, out)
     if not given.private:
         raise InputError("Name a column to compare groups by, with --private.")
     found, groupings = given.read(
@@ -96,9 +98,7 @@ def fairness(
         private={name: values for name, (values, _) in groupings.items()},
         task=task,
     )
-    if out is not None:
-        write_result(result, Path(out))
-    return result
+    return delivery.deliver(result)
 
 
 def _decisions(column: pd.Series, classes: tuple[str, ...]) -> Array:

@@ -12,11 +12,11 @@ from audit.core.result import Result
 from audit.core.rows import Rows
 from audit.core.space import Array
 from audit.data import cells
+from audit.engine.gate import Baseline, PolicyFile
 from audit.engine.registry import validated
 from audit.engine.request import Name
-from audit.engine.result_folder import check_free_folder, write_result
 from audit.engine.saved_table import SavedTable
-from audit.engine.standalone import standalone_result
+from audit.engine.standalone import Delivery, standalone_result
 from audit.stats.membership import DEFINITIONS, Scored, figures, risk_by_slice
 
 MEMBER = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
@@ -42,6 +42,8 @@ def membership(
     id: str | None = None,
     columns: str | Sequence[str] = (),
     min_group_size: int = 10,
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
     out: str | Path | None = None,
 ) -> Result:
     """Evaluate saved scores, from a table's path or a DataFrame. Files are written only if `out` is given.
@@ -50,7 +52,7 @@ def membership(
     also given for the groups of each `private` column.
     """
     given, warnings = validated(Scores, locals()), list[str]()
-    check_free_folder(out)
+    delivery = Delivery.of(policy, baseline, out)
     (members, scores), groupings = given.read([given.member, given.score], warnings.append)
     scored = Scored(_scores(scores), _members(members), np.arange(len(scores)))
     roc = scored.roc()
@@ -77,9 +79,7 @@ def membership(
         private={attribute: values for attribute, (values, _) in groupings.items()},
         charts=[{"kind": "roc", "curves": {"best": roc.curve()}, "chosen": [], "shadows": 0}],
     )
-    if out is not None:
-        write_result(result, Path(out))
-    return result
+    return delivery.deliver(result)
 
 
 def _scores(column: pd.Series) -> Array:

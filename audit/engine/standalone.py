@@ -1,18 +1,42 @@
 """The result of a command that runs no model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
+from audit.core.files import write_together
 from audit.core.measurement import Definition, Measurement
 from audit.core.result import AuditedAttack, AuditedCheck, AuditedData, AuditedDefense, Result, Split, Tasks
 from audit.core.rows import Rows
+from audit.engine.gate import Baseline, Gate, PolicyFile
 from audit.engine.provenance import stamp
+from audit.engine.result_folder import check_free_folder, result_files
 from audit.stats.intervals import count_people
 
 NO_TASK: dict[str, Any] = {"target": None, "classes": [], "positive": None}
 SUBJECT = {"defense": "none", "setting": "", "role": "subject"}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What judges a result and where it goes, both checked before any work."""
+
+    gate: Gate
+    out: str | Path | None
+
+    @classmethod
+    def of(cls, policy: PolicyFile, baseline: Baseline, out: str | Path | None) -> "Delivery":
+        check_free_folder(out)
+        return cls(Gate.of(policy, baseline, out), out)
+
+    def deliver(self, result: Result) -> Result:
+        result = self.gate.recorded(self.gate.judged(result))
+        if self.out is not None:
+            write_together(result_files(result, Path(self.out)))
+        return result
 
 
 def standalone_result(

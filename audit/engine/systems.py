@@ -48,6 +48,13 @@ class Fitted:
     def key(self) -> tuple[str, str]:
         return self.record.name, self.record.setting
 
+    @property
+    def columns_sent(self) -> list[str] | None:
+        channel, space = self.system.gaussian_channel, self.data.space
+        if channel is None or space.kind != "table":
+            return None
+        return [space.columns[part].name for part in np.unique(space.parts[channel.keep])]
+
     def with_record(self, **changes: str | bool) -> "Fitted":
         return replace(self, record=self.record.model_copy(update=changes))
 

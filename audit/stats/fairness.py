@@ -1,6 +1,6 @@
 """The one evaluator of decisions by group, whether a model made them or a user saved them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -27,6 +27,11 @@ DEFINITIONS = {
     ),
     "fairness.impact_ratio": Definition(title="Impact ratio", unit="ratio", worse="lower"),
 }
+
+GAPS = tuple(name for name in DEFINITIONS if name.endswith(("difference", "ratio")))
+# The true outcomes of the rows that each rate is taken over.
+RATES = {"selection_rate": [False, True], "tpr": [True], "fpr": [False]}
+LACKING = {"tpr": "truly positive rows", "fpr": "truly negative rows"}
 
 
 def compare_decisions(
@@ -62,9 +67,7 @@ def compare_groups(
 
     `truth` and `selected` are booleans; `codes` index `groups` or are `UNKNOWN`.
     """
-    among = {"selection_rate": [False, True], "tpr": [True], "fpr": [False]}
-    lacking = {"tpr": "truly positive rows", "fpr": "truly negative rows"}
-    compared: dict[str, dict[str, Rate | None]] = {name: {} for name in among}
+    compared: dict[str, dict[str, Rate | None]] = {name: {} for name in RATES}
     # By group, truth and decision. The last group is the unknown one.
     cells = codes.astype(np.int64) % (len(groups) + 1) * 4 + truth * 2 + selected
     counts = np.bincount(cells, minlength=4 * len(groups) + 4).reshape(-1, 2, 2)
@@ -80,28 +83,38 @@ def compare_groups(
     for code, group in [*enumerate(groups), *[(UNKNOWN, UNKNOWN_GROUP)] * bool(counts[UNKNOWN].any())]:
         size = int(counts[code].sum())
         too_small = (size if one_row_each else count_people(unit[codes == code])) < min_group_size
-        for name, truths in among.items():
+        for name, truths in RATES.items():
             if too_small:
                 estimate = Estimate.undefined(
                     f"The group is too small: under {min_group_size} people.", n=size
                 )
             else:
                 rate = rate_of(code, truths)
-                estimate = rate.estimate() if rate else Estimate.undefined(f"No {lacking[name]}.", n=0)
+                estimate = rate.estimate() if rate else Estimate.undefined(f"No {LACKING[name]}.", n=0)
                 if code != UNKNOWN:
                     compared[name][group] = rate
             yield estimate.named(f"fairness.{name}", group=group)
 
+    yield from (gap.named(name) for name, gap in gaps_between(compared, min_group_size, len(codes)).items())
+
+
+def gaps_between(
+    compared: Mapping[str, Mapping[str, Rate | None]], min_group_size: int, rows: int
+) -> dict[str, Estimate]:
+    """Each of `GAPS`, from each of `RATES` by group. A rate is None where it has no rows."""
+
     def obstacle(*names: str) -> Estimate | None:
         if len(compared["selection_rate"]) < 2:
-            return Estimate.undefined(f"Fewer than two groups have {min_group_size} people.", n=len(codes))
+            return Estimate.undefined(f"Fewer than two groups have {min_group_size} people.", n=rows)
         for name in names:
             if empty := [group for group, rate in compared[name].items() if rate is None]:
-                return Estimate.undefined(f"No {lacking[name]} in: {listed(empty)}.", n=len(codes))
+                return Estimate.undefined(f"No {LACKING[name]} in: {listed(empty)}.", n=rows)
         return None
 
-    selection, tpr, fpr = ([rate for rate in rates.values() if rate] for rates in compared.values())
-    yield (obstacle() or widest_gap(selection)).named("fairness.demographic_parity_difference")
-    yield (obstacle("tpr") or widest_gap(tpr)).named("fairness.equal_opportunity_difference")
-    yield (obstacle("tpr", "fpr") or widest_gap(tpr, fpr)).named("fairness.equalized_odds_difference")
-    yield (obstacle() or smallest_ratio(selection)).named("fairness.impact_ratio")
+    selection, tpr, fpr = ([rate for rate in compared[name].values() if rate] for name in RATES)
+    return {
+        "fairness.demographic_parity_difference": obstacle() or widest_gap(selection),
+        "fairness.equal_opportunity_difference": obstacle("tpr") or widest_gap(tpr),
+        "fairness.equalized_odds_difference": obstacle("tpr", "fpr") or widest_gap(tpr, fpr),
+        "fairness.impact_ratio": obstacle() or smallest_ratio(selection),
+    }

@@ -8,7 +8,7 @@ draws.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from audit.core.measurement import Estimate
 from audit.core.space import Array
@@ -23,6 +23,22 @@ class Rate:
     value: float
     n: int
     effective: float
+
+    @classmethod
+    def behind(cls, estimate: Estimate) -> "Rate | None":
+        """The rate that gave this estimate. Its effective size is read from the width of the interval."""
+        if estimate.value is None or estimate.low is None or estimate.high is None:
+            return None
+        value, n, width = estimate.value, estimate.n, estimate.high - estimate.low
+
+        def excess(effective: float) -> float:
+            low, high = cls(value, n, effective).limits()
+            return high - low - width
+
+        fewest = 1e-3
+        if excess(n) > -1e-12 or excess(fewest) <= 0:
+            return cls(value, n, n if excess(n) > -1e-12 else fewest)
+        return cls(value, n, optimize.brentq(excess, fewest, n))
 
     def limits(self, alpha: float = ALPHA) -> tuple[float, float]:
         """The Clopper-Pearson interval at the effective size (Korn and Graubard, 1998)."""

@@ -18,6 +18,7 @@ from audit.core.sweep import Family, Sweep
 from audit.data.splits import FEWEST_ROWS
 from audit.engine import api
 from audit.engine.bench import Bench
+from audit.engine.definitions import SWEEP
 from audit.engine.execution import Outcome, execute, split_of
 from audit.engine.plan import Plan
 from audit.engine.registry import validated
@@ -55,7 +56,7 @@ def sweep(
 ) -> Result:
     """Audit each defense at several strengths. `options` are those of `audit.run`.
 
-    With a limit, half of the evaluation rows search for the best setting and the rest confirm it.
+    With a limit or a policy, half of the evaluation rows search for the best setting and the rest confirm it.
     `at_loss` are the accuracy losses at which to compare two defenses.
     """
     limits = validated(Limits, locals() | {"at_loss": several(at_loss)})
@@ -77,7 +78,7 @@ def sweep(
     job = api.Job.of(given | {"defense": [defense for grid in grids for defense in grid.defenses]})
     plan = _with_one_gaussian_curve(job.plan, grids)
     leakage = _leakage(plan, trains=True in kinds)
-    searched, reserved = _halves(plan) if limits.are_set else (None, None)
+    searched, reserved = _halves(plan) if limits.are_set or job.gate.policy else (None, None)
 
     outcome = execute(plan, job.warnings, job.progress, searched)
     result = outcome.result
@@ -85,7 +86,7 @@ def sweep(
     added, splits = list(search.comparisons(result, found, limits.at_loss)), dict(result.data.splits)
     if searched is not None and reserved is not None:
         found = found.model_copy(
-            update={"best": search.best_setting(result, found), "outcome": "none qualifies"}
+            update={"best": search.best_setting(result, found, job.gate.policy), "outcome": "none qualifies"}
         )
         splits |= {"evaluation": split_of(plan.data.evaluation[searched])}
         splits |= {"confirmation": split_of(plan.data.evaluation[reserved])}
@@ -93,9 +94,7 @@ def sweep(
         added += confirmation
     asked = plan.request.model_copy(update={"defense": given["defense"]})
     unit = result.definitions[found.leakage].unit
-    definitions = {
-        n: d.model_copy(update={"unit": unit}) if "leakage" in n else d for n, d in search.DEFINITIONS.items()
-    }
+    definitions = {n: d.model_copy(update={"unit": unit}) if "leakage" in n else d for n, d in SWEEP.items()}
     result = Result.model_validate(
         result.model_dump()
         | {
@@ -108,8 +107,7 @@ def sweep(
             "sweep": found,
         }
     )
-    job.write(replace(outcome, result=result))
-    return result
+    return job.deliver(replace(outcome, result=result))
 
 
 def _grids(defenses: Sequence[object]) -> list[Grid]:
@@ -192,10 +190,7 @@ def _confirmed(
         lambda _: job.progress("Confirming", done, done + 1),
         reserved,
     )
-    needed = {found.leakage, "utility.accuracy_loss"}
-    bench.measure(
-        fitted, [check for check in (*plan.metrics, *plan.attacks) if needed & check.definitions.keys()]
-    )
+    bench.measure(fitted, plan.checks)
     leaks = found.leaks(bench.measurements, best.defense, best.setting)
     figures = [m.named("sweep.confirmed_leakage", **m.labels) for m in leaks]
     figures += [
@@ -203,4 +198,8 @@ def _confirmed(
         for m in bench.measurements
         if m.name == "utility.accuracy_loss"
     ]
-    return found.model_copy(update={"outcome": search.judge(bench.measurements, found, best)}), figures
+    found = found.model_copy(update={"confirmation": bench.measurements})
+    confirming = outcome.result.model_copy(update={"measurements": bench.measurements})
+    return found.model_copy(
+        update={"outcome": search.judge(confirming, found, best, job.gate.policy)}
+    ), figures

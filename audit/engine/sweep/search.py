@@ -6,22 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from audit.core.measurement import Definition, Measurement
+from audit.core.measurement import Measurement
 from audit.core.result import Result
 from audit.core.sweep import Choice, Family, Sweep
+from audit.core.verdicts import JudgedRule
+from audit.policy.limits import judge_rule
+from audit.policy.rules import Policy
 from audit.stats.frontier import Point, difference_at
 
-DEFINITIONS = {
-    "sweep.leakage_difference": Definition(
-        title="Leakage less another defense's", unit="auc", worse="higher"
-    ),
-    "sweep.confirmed_leakage": Definition(
-        title="Leakage on the confirmation rows", unit="auc", worse="higher"
-    ),
-    "sweep.confirmed_accuracy_loss": Definition(
-        title="Accuracy given up on the confirmation rows", unit="fraction", worse="higher"
-    ),
-}
+Confirmation = Literal["confirmed", "unconfirmed", "contradicted"]
 
 
 def _curves(result: Result, sweep: Sweep, family: Family) -> dict[str | None, list[Point]]:
@@ -52,30 +45,35 @@ def comparisons(result: Result, sweep: Sweep, losses: Sequence[float]) -> Iterat
                 )
 
 
-def judge(
-    measurements: Sequence[Measurement], sweep: Sweep, choice: Choice
-) -> Literal["confirmed", "unconfirmed", "contradicted"]:
+def judge(result: Result, sweep: Sweep, choice: Choice, policy: Policy | None) -> Confirmation:
     """A limit is met only by a whole interval, and never by a missing value."""
-    own = {"defense": choice.defense, "setting": choice.setting}.items()
-    losses = [m for m in measurements if m.name == "utility.accuracy_loss" and own <= m.labels.items()]
-    leaks = sweep.leaks(measurements, choice.defense, choice.setting)
+    losses = result.select("utility.accuracy_loss", defense=choice.defense, setting=choice.setting)
+    leaks = sweep.leaks(result.measurements, choice.defense, choice.setting)
     limited = [(m, sweep.max_leakage) for m in leaks] + [(m, sweep.max_accuracy_loss) for m in losses]
-    if any(limit is not None and m.low is not None and m.low > limit for m, limit in limited):
+    rules = _rules(result, choice, policy) if policy else []
+    if any(rule.verdict == "fail" for rule in rules) or any(
+        limit is not None and m.low is not None and m.low > limit for m, limit in limited
+    ):
         return "contradicted"
     is_within = all(m.high is not None and (limit is None or m.high <= limit) for m, limit in limited)
-    return "confirmed" if is_within and leaks else "unconfirmed"
+    return "confirmed" if is_within and leaks and not any(rule.blocks for rule in rules) else "unconfirmed"
 
 
-def best_setting(result: Result, sweep: Sweep) -> Choice | None:
-    """The most accurate under a limit on leakage. Under a limit on the loss alone, the least leaky."""
+def _rules(result: Result, choice: Choice, policy: Policy) -> list[JudgedRule]:
+    """Those with a limit, as if this setting were the only one. A worsening is judged afterwards."""
+    own = [d for d in result.defenses if (d.name, d.setting) == (choice.defense, choice.setting)]
+    alone = result.model_copy(update={"defenses": own})
+    return [judge_rule(rule, alone) for rule in policy.rules if (rule.max, rule.min) != (None, None)]
+
+
+def best_setting(result: Result, sweep: Sweep, policy: Policy | None) -> Choice | None:
+    """The most accurate that qualifies. Under a limit on the loss alone, the least leaky."""
 
     def rank(choice: Choice) -> tuple[float, float]:
         (accuracy,) = result.select("utility.accuracy", defense=choice.defense, setting=choice.setting)
         leak = max(m.value or 0 for m in sweep.leaks(result.measurements, choice.defense, choice.setting))
         error = 1 - (accuracy.value or 0)
-        return (leak, error) if sweep.max_leakage is None else (error, leak)
+        return (leak, error) if sweep.max_leakage is None and policy is None else (error, leak)
 
     tried = [Choice(defense=d.name, setting=d.setting) for d in result.defenses if d.role == "subject"]
-    return min(
-        (c for c in tried if judge(result.measurements, sweep, c) == "confirmed"), key=rank, default=None
-    )
+    return min((c for c in tried if judge(result, sweep, c, policy) == "confirmed"), key=rank, default=None)

@@ -1,0 +1,63 @@
+"""`audit check`: the gate for a stored result."""
+
+import warnings
+from pathlib import Path
+
+from audit.core.errors import InputError, Problems
+from audit.core.files import Files, check_writable, write_together
+from audit.core.result import Result, result_file
+from audit.engine.gate import Baseline, Gate, PolicyFile
+from audit.engine.result_folder import PER_RECORD, check_free_folder, result_files
+from audit.reports.junit import junit_xml
+from audit.reports.markdown import markdown_summary
+
+
+def check(
+    result: Result | str | Path,
+    *,
+    policy: PolicyFile = None,
+    baseline: Baseline = None,
+    out: str | Path | None = None,
+    junit: str | Path | None = None,
+    markdown: str | Path | None = None,
+) -> Result:
+    """Judge a result by a policy, a baseline or both, and return it with its `verdict`.
+
+    With neither, the verdict that it already holds stands. `out` is a folder for the judged result and
+    its report; `junit` and `markdown` are files for a CI system.
+    """
+    source = None if isinstance(result, Result) else result_file(result)
+    stored = result if isinstance(result, Result) else Result.load(result)
+    gate = Gate.of(policy, baseline, out)
+    if out is not None and (source is None or source.parent.resolve() != Path(out).resolve()):
+        check_free_folder(out)
+    _check_summaries([junit, markdown], [source, policy, gate.baseline_file])
+
+    if gate.policy or gate.baseline:
+        for name, was, now in (("policy", stored.policy, policy), ("baseline", stored.baseline, baseline)):
+            if was and now is None:
+                warnings.warn(
+                    f"The result's own {name} was set aside. Give --{name} to apply one.", stacklevel=2
+                )
+        stored = gate.judged(stored)
+    elif stored.verdict is None:
+        raise InputError("This result has no limits to be checked against. Give --policy or --baseline.")
+
+    files: Files = {}
+    if out is not None:
+        files |= result_files(stored, Path(out), per_record=Path(out, PER_RECORD).exists())
+    for path, view in ((junit, junit_xml), (markdown, markdown_summary)):
+        files |= {Path(path): view(stored).encode()} if path is not None else {}
+    write_together(files)
+    return stored
+
+
+def _check_summaries(wanted: list[str | Path | None], inputs: list[str | Path | None]) -> None:
+    problems, taken = Problems(), {result_file(path).resolve() for path in inputs if path is not None}
+    for path in (Path(path) for path in wanted if path is not None):
+        with problems:
+            check_writable(path.parent)
+            if path.is_dir() or path.resolve() in taken:
+                raise InputError(f"Cannot write a summary to {path}: it is a folder, or is needed otherwise.")
+        taken.add(path.resolve())
+    problems.raise_any()

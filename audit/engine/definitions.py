@@ -1,0 +1,21 @@
+"""The measurements that commands add, and that no plugin defines."""
+
+from audit.core.measurement import Definition
+from audit.information import choice
+from audit.stats import scores_by_group
+
+NOISE = {
+    "epsilon.noise": Definition(title="Noise multiplier", unit="multiplier", worse="lower", kind="exact")
+}
+SWEEP = {
+    "sweep.leakage_difference": Definition(
+        title="Leakage less another defense's", unit="auc", worse="higher"
+    ),
+    "sweep.confirmed_leakage": Definition(
+        title="Leakage on the confirmation rows", unit="auc", worse="higher"
+    ),
+    "sweep.confirmed_accuracy_loss": Definition(
+        title="Accuracy given up on the confirmation rows", unit="fraction", worse="higher"
+    ),
+}
+BESIDE_PLUGINS = NOISE | SWEEP | choice.DEFINITIONS | scores_by_group.DEFINITIONS

@@ -1,0 +1,95 @@
+"""`--policy`, `--baseline` and `audit check`: reads what a result is judged by, and judges it."""
+
+import hashlib
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from audit.core.errors import InputError, Problems
+from audit.core.files import read_bytes
+from audit.core.measurement import Definition
+from audit.core.result import AuditedAttack, Result, result_file
+from audit.engine.config import read_toml
+from audit.engine.definitions import BESIDE_PLUGINS
+from audit.engine.registry import ATTACKS, DEFENSES, METRICS
+from audit.policy.comparable import refuse_weaker_attacks
+from audit.policy.rules import Policy, check_labels, check_names, check_where, placed, policy_from
+from audit.policy.verdict import with_verdict
+
+PolicyFile = str | Path | None
+Baseline = Result | str | Path | None
+
+
+@dataclass(frozen=True)
+class Gate:
+    """With neither a policy nor a baseline, it lets a result through as it is."""
+
+    policy: Policy | None
+    baseline: Result | None
+    baseline_file: str | None
+
+    @classmethod
+    def of(cls, policy: PolicyFile, baseline: Baseline, out: str | Path | None) -> "Gate":
+        problems, rules = Problems(), None
+        earlier, file = (baseline, None) if isinstance(baseline, Result | None) else (None, str(baseline))
+        if policy is not None:
+            with problems:
+                table = read_toml(Path(policy), "policy")
+                rules = policy_from(table, str(policy), hashlib.sha256(read_bytes(Path(policy))).hexdigest())
+        if file is not None:
+            with problems:
+                earlier = Result.load(file)
+                if out is not None and result_file(file).resolve() == Path(out, "result.json").resolve():
+                    raise InputError(
+                        f"The result would replace its own baseline in {out}. Choose another --out."
+                    )
+        problems.raise_any()
+        return cls(rules, earlier, file)
+
+    def check_early(
+        self,
+        definitions: dict[str, Definition],
+        attacks: Sequence[AuditedAttack],
+        attributes: Collection[str],
+    ) -> None:
+        """Refuse what can be told before any training. `definitions` are those of the audit's plugins."""
+        if self.baseline:
+            refuse_weaker_attacks(attacks, self.baseline)
+        if self.policy:
+            check_names(self.policy, _known(self.policy, definitions))
+            built_in = {name.partition(".")[0] for name in BESIDE_PLUGINS} | {
+                "attribute",
+                "membership",
+                "utility",
+            }
+            for place, rule in placed(self.policy):
+                if rule.measurement.partition(".")[0] in built_in:  # a plugin's labels can be any
+                    check_where(rule, place, {"attribute": attributes})
+
+    def judged(self, result: Result) -> Result:
+        if self.policy:
+            check_names(self.policy, _known(self.policy, result.definitions))
+            check_labels(self.policy, result, DEFENSES.names())
+        return with_verdict(result, self.policy, self.baseline, self.baseline_file)
+
+    def recorded(self, result: Result) -> Result:
+        """With the gate's own options in the command that repeats it."""
+        files = {"--policy": self.policy and self.policy.file, "--baseline": self.baseline_file}
+        flags = shlex.join(word for flag, file in files.items() if file for word in (flag, file))
+        return result.model_copy(update={"command": result.command and f"{result.command} {flags}".strip()})
+
+
+def _known(policy: Policy, own: dict[str, Definition]) -> dict[str, Definition]:
+    """The audit's definitions and, if a rule needs them, those of everything else that is installed."""
+    if all(rule.measurement in own for rule in policy.rules):
+        return own
+    return dict(_installed()) | BESIDE_PLUGINS | own
+
+
+def _installed() -> Iterable[tuple[str, Definition]]:
+    for registry in (ATTACKS, METRICS):
+        for name in registry.names():
+            with suppress(Exception):  # one broken package must not hide the other plugins
+                yield from registry.load(name).definitions.items()

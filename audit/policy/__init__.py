@@ -1,0 +1,1 @@
+"""Rules, their verdicts, and the comparison with a baseline."""

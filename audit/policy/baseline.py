@@ -1,0 +1,152 @@
+"""Whether an audit is worse than an earlier one, by more than chance explains."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import hypot
+from statistics import NormalDist
+
+from audit.core.measurement import Definition, Measurement
+from audit.core.result import AuditedDefense, Result
+from audit.core.verdicts import Change, Comparison, PolicyRule, worst
+from audit.policy.comparable import differences, pairs, refuse_incomparable
+from audit.policy.coverage import figures_of, systems_of
+from audit.policy.groups import without_small_groups
+from audit.stats.intervals import ALPHA
+
+TOLERANCE = 0.01
+# The main figure of each attack. They share most of the 5% of false alarms, as leaks are what this is for.
+LEAKAGE = ("attribute.auc", "membership.auc", "reconstruction.recovered", "attribute_query.gain")
+LEAKAGE_SHARE = 0.8
+# These repeat another figure, or are bounds that move from fit to fit while the truth stays. They are
+# compared only if a rule asks, or if they became infinite.
+SECONDARY = (
+    *("attribute.accuracy", "attribute.balanced_accuracy", "attribute.bits", "attribute_query.accuracy"),
+    *("attribute_query.member_gap", "membership.advantage", "reconstruction.error", "mi.upper_bound"),
+    *("mi.lower_bound", "utility.accuracy_loss", "utility.auc_loss", "epsilon.measured", "epsilon.noise"),
+    *("epsilon.tpr_ceiling", "canary.epsilon"),
+)
+# A figure stays the same figure when these change.
+INCIDENTAL = ("defense", "setting", "repeats", "estimator")
+
+Key = tuple[str, frozenset[tuple[str, str]]]
+
+
+@dataclass(frozen=True)
+class Matched:
+    """A figure that `counts` makes the comparison inconclusive if it lost its value."""
+
+    before: Measurement
+    after: Measurement | None
+    tolerance: float
+    counts: bool
+
+    @property
+    def family(self) -> str | None:
+        """Of the comparisons in which chance has a part."""
+        sides = self.before, self.after
+        if any(m is None or m.value is None for m in sides) or all(m and m.low == m.high for m in sides):
+            return None
+        return "leakage" if self.before.name in LEAKAGE else "other"
+
+
+def compare(result: Result, baseline: Result, rules: Sequence[PolicyRule], file: str | None) -> Comparison:
+    refuse_incomparable(result, baseline)
+    matched = [
+        figure
+        for before, after in pairs(baseline, result)
+        for figure in _matched((before, baseline), (after, result) if after else None, rules)
+    ]
+    sizes = Counter(figure.family for figure in matched if figure.family)
+    shares = {"leakage": LEAKAGE_SHARE, "other": 1 - LEAKAGE_SHARE} if len(sizes) > 1 else {}
+    levels = {family: ALPHA * shares.get(family, 1) / size for family, size in sizes.items()}
+    changes = [
+        _change(figure, baseline.definitions[figure.before.name], levels.get(figure.family or "", ALPHA))
+        for figure in matched
+    ]
+    return Comparison(
+        file=file,
+        created=baseline.created,
+        verdict=worst(change.verdict for change in changes if change.verdict != "not_tested"),
+        changes=changes,
+        notes=list(differences(baseline, result)),
+    )
+
+
+Side = tuple[AuditedDefense, Result]
+
+
+def _figures(
+    side: Side | None, name: str, where: Mapping[str, str], fewest: int | None
+) -> dict[Key, Measurement]:
+    found = without_small_groups(figures_of(name, where, *side), fewest, side[1])[0] if side else []
+    return {(name, frozenset(i for i in m.labels.items() if i[0] not in INCIDENTAL)): m for m in found}
+
+
+def _matched(earlier: Side, later: Side | None, rules: Sequence[PolicyRule]) -> list[Matched]:
+    """The headline figures, and those that a rule limits. A rule's own tolerance and group size apply."""
+    matched = dict(_headlines(earlier, later))
+    ruled = [
+        rule
+        for rule in rules
+        if rule.max_worsening is not None and later and later[0] in systems_of(rule.where, later[1])
+    ]
+    for rule in sorted(ruled, key=lambda rule: -(rule.max_worsening or 0)):  # the strictest has the last word
+        where = {key: value for key, value in rule.where.items() if key not in INCIDENTAL}
+        before, after = (_figures(s, rule.measurement, where, rule.min_group_size) for s in (earlier, later))
+        for key, figure in before.items():
+            matched[key] = Matched(figure, after.get(key), rule.max_worsening or 0, counts=True)
+    return list(matched.values())
+
+
+def _headlines(earlier: Side, later: Side | None) -> Iterator[tuple[Key, Matched]]:
+    baseline = earlier[1]
+    for name, meaning in baseline.definitions.items():
+        if meaning.worse == "neither" or meaning.kind == "descriptive" or name.startswith("sweep."):
+            continue
+        before, after = (_figures(side, name, {}, None) for side in (earlier, later))
+        for key, figure in before.items():
+            now, attribute = after.get(key), figure.labels.get("attribute")
+            is_minor = name in SECONDARY or (name == "mi.estimate" and baseline.model is not None)
+            is_unbounded = figure.value is not None and now is not None and now.status == "infinite"
+            if not figure.labels.keys() & {"group", "column"} and (is_unbounded or not is_minor):
+                # An intersection's small groups come and go with the sample.
+                is_intersection = name.startswith("fairness.") and attribute not in baseline.data.private
+                yield key, Matched(figure, now, TOLERANCE, counts=not is_intersection)
+
+
+def _change(figure: Matched, meaning: Definition, level: float) -> Change:
+    before, after = figure.before, figure.after
+    sign = 1 if meaning.worse == "higher" else -1
+
+    def without_values(verdict: str, why: str) -> Change:
+        return Change(before=before, after=after, tolerance=figure.tolerance, verdict=verdict, why=why)
+
+    if before.status in ("undefined", "invalid"):
+        is_needed = before.status == "invalid" or before.name in LEAKAGE
+        why = f"The baseline's figure is {before.status}. {before.reason}"
+        return without_values("inconclusive" if is_needed else "not_tested", why)
+    if after is None or after.status in ("undefined", "invalid"):
+        why = f"It is {after.status} now. {after.reason}" if after else "This audit does not have it."
+        return without_values("inconclusive" if figure.counts else "not_tested", why)
+    if before.value is None and after.value is None:
+        return without_values("not_tested", "It is infinite in both audits.")
+    if before.value is None or after.value is None:
+        why = f"It became infinite. {after.reason}" if after.value is None else "It was infinite."
+        return without_values("fail" if (after.value is None) == (sign > 0) else "pass", why)
+
+    # Each interval's reach towards the other figure, stretched from 95% to this comparison's own level.
+    # The two audits count as independent, which is cautious where they share rows.
+    ends = (after.low, before.high) if sign > 0 else (after.high, before.low)
+    stretch = NormalDist().inv_cdf(level) / NormalDist().inv_cdf(ALPHA / 2)
+    margin = stretch * hypot((ends[0] or 0) - after.value, (ends[1] or 0) - before.value)
+    worsening = sign * (after.value - before.value)
+    return Change(
+        before=before,
+        after=after,
+        tolerance=figure.tolerance,
+        verdict="fail" if round(worsening - margin, 12) > figure.tolerance else "pass",
+        worsening=worsening,
+        at_least=worsening - margin,
+        detectable=figure.tolerance + margin,
+    )

@@ -1,0 +1,124 @@
+"""Whether two audits can be compared, which of their systems belong together, and what else differs."""
+
+from collections.abc import Iterator, Sequence
+
+from audit.core.errors import Problems, listed
+from audit.core.result import AuditedAttack, AuditedDefense, Result
+
+Pair = tuple[AuditedDefense, AuditedDefense | None]
+
+RENEW = "Use the baseline's settings, or record a new baseline."
+FEWER_ROWS = 0.8
+WITH_SHADOWS = "base"  # a membership method that any shadow models give
+
+
+def refuse_weaker_attacks(attacks: Sequence[AuditedAttack], baseline: Result) -> None:
+    """A weaker attack finds less, which would pass for an improvement."""
+    problems, now = Problems(), {attack.name: attack for attack in attacks}
+    for earlier in (attack for attack in baseline.attacks if attack.name in now):
+        attack = now[earlier.name]
+        for option in earlier.options.keys() & attack.options.keys():
+            was, value = earlier.options[option], attack.options[option]
+            change = f"The attack {attack.name} has {option}={value}, and the baseline's had {was}"
+            if option in attack.effort and isinstance(was, int | float) and isinstance(value, int | float):
+                if value < was:
+                    problems.add(f"{change}. A weaker attack would pass for an improvement. {RENEW}")
+            elif value != was:
+                problems.add(f"{change}, which may be stronger. {RENEW}")
+    problems.raise_any()
+
+
+def refuse_incomparable(result: Result, baseline: Result) -> None:
+    refuse_weaker_attacks(result.attacks, baseline)
+    problems = Problems()
+    for part, title in (("target", "task"), ("positive", "positive class")):
+        was, now = getattr(baseline.data, part), getattr(result.data, part)
+        if None not in (was, now) and was.casefold() != now.casefold():
+            problems.add(f"The {title} is “{now}”, and the baseline's was “{was}”. They cannot be compared.")
+
+    was, now = (own.options.get("min_group_size") for own in (baseline, result))
+    if isinstance(was, int) and isinstance(now, int) and now > was:
+        problems.add(f"--min-group-size is {now}, and was {was}. That would hide groups. {RENEW}")
+    was, now = (own.options.get("max_rows") for own in (baseline, result))
+    is_capped = isinstance(now, int) and (not isinstance(was, int) or now < was)
+    if result.attacks and is_capped and _attackers_rows(result) < _attackers_rows(baseline):
+        problems.add(
+            f"--max-rows leaves the attackers fewer rows than the baseline's, so they are weaker. {RENEW}"
+        )
+
+    for before, after in pairs(baseline, result):
+        methods = _methods(after, result) if after else set()
+        if methods and WITH_SHADOWS in _methods(before, baseline) - methods:
+            problems.add(f"The membership attack had no shadow models here, so it is weaker. {RENEW}")
+    problems.raise_any()
+
+
+def _attackers_rows(result: Result) -> int:
+    return sum(split.rows for name, split in result.data.splits.items() if name in ("training", "tuning"))
+
+
+def _methods(system: AuditedDefense, result: Result) -> set[str]:
+    found = result.select("membership.auc", defense=system.name, setting=system.setting)
+    return {m.labels["method"] for m in found if m.value is not None}
+
+
+def pairs(baseline: Result, result: Result) -> list[Pair]:
+    """Each subject of the baseline with its successor: the same setting or defense, or the one left."""
+    earlier, later = ([d for d in own.defenses if d.role == "subject"] for own in (baseline, result))
+    found: list[Pair] = []
+    for shared in ({"name", "setting"}, {"name"}, set()):
+        for before in list(earlier):
+            kin = before.model_dump(include=shared)
+            rivals, heirs = (
+                [d for d in side if d.model_dump(include=shared) == kin] for side in (earlier, later)
+            )
+            if len(rivals) == len(heirs) == 1:
+                found.append((before, heirs[0]))
+                earlier.remove(before)
+                later.remove(heirs[0])
+    return found + [(before, None) for before in earlier]
+
+
+def differences(baseline: Result, result: Result) -> Iterator[str]:
+    was, now = (own.data.splits.get("evaluation") for own in (baseline, result))
+    if was and now and was.sha256 != now.sha256:
+        yield f"The evaluation rows changed ({was.rows:,} then, {now.rows:,} now), which can move figures."
+    if result.attacks and _attackers_rows(result) < FEWER_ROWS * _attackers_rows(baseline):
+        yield (
+            f"The attackers learned from {_attackers_rows(result):,} rows, and the baseline's from "
+            f"{_attackers_rows(baseline):,}. With fewer rows they can find less."
+        )
+    if baseline.model and result.model and baseline.model.sha256 != result.model.sha256:
+        yield "The model is another than the baseline's."
+    for attribute, groups in result.data.private.items():
+        if set(baseline.data.private.get(attribute, groups)) != set(groups):
+            yield f"The groups of {attribute} changed. They were: {listed(baseline.data.private[attribute])}."
+    earlier = {attack.name: attack.options for attack in baseline.attacks}
+    for attack in result.attacks:
+        if attack.name not in earlier:
+            yield f"The baseline did not run the attack {attack.name}, so its figures were not compared."
+        elif attack.options != earlier[attack.name]:
+            yield f"The attack {attack.name} is stronger now, which can look like a worsening."
+
+    matched = pairs(baseline, result)
+    for before, after in matched:
+        yield from _between(before, after) if after else ()
+    for system in result.defenses:
+        if system.role == "subject" and system not in (after for _, after in matched):
+            yield f"{_named(system)} has no counterpart in the baseline, and was not compared."
+
+
+def _named(system: AuditedDefense) -> str:
+    return f"{system.name}:{system.setting}".rstrip(":")
+
+
+def _between(before: AuditedDefense, after: AuditedDefense) -> Iterator[str]:
+    if _named(before) != _named(after):
+        yield f"The defense changed from {_named(before)} to {_named(after)}."
+    if before.columns_sent is not None and after.columns_sent is not None:
+        added = [column for column in after.columns_sent if column not in before.columns_sent]
+        dropped = [column for column in before.columns_sent if column not in after.columns_sent]
+        changes = [f"now sends {listed(added)}"] * bool(added)
+        changes += [f"no longer sends {listed(dropped)}"] * bool(dropped)
+        if changes:
+            yield f"The columns changed, which can change the leak: {after.name} {'; it '.join(changes)}."

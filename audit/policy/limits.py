@@ -1,0 +1,126 @@
+"""A policy's verdict on a result."""
+
+from math import ceil, floor, inf, log10
+
+from audit.core.errors import listed
+from audit.core.measurement import Definition, Measurement
+from audit.core.result import AuditedDefense, Result
+from audit.core.verdicts import Comparison, JudgedFigure, JudgedPolicy, JudgedRule, PolicyRule, Verdict, worst
+from audit.policy.coverage import figures_of, systems_of
+from audit.policy.groups import without_small_groups
+from audit.policy.rules import Policy
+
+MOST_TIMES_THE_ROWS = 1000  # past this, the value is as good as on the limit
+CANNOT_PASS = "It is a bound on the wrong side: the true figure can lie beyond the limit all the same."
+CANNOT_FAIL = "It is only a bound: the true figure can lie within the limit all the same."
+
+
+def judge_policy(policy: Policy, result: Result, comparison: Comparison | None = None) -> JudgedPolicy:
+    rules = [judge_rule(rule, result, comparison) for rule in policy.rules]
+    verdict = worst(rule.verdict for rule in rules)
+    return JudgedPolicy(
+        file=policy.file, sha256=policy.sha256, owner=policy.owner, verdict=verdict, rules=rules
+    )
+
+
+def judge_rule(rule: PolicyRule, result: Result, comparison: Comparison | None = None) -> JudgedRule:
+    """A system without a figure leaves the rule untested, even if the others pass."""
+    figures, left_out, lacking = [], [], []
+    systems = systems_of(rule.where, result)
+    for system in systems:
+        found = figures_of(rule.measurement, rule.where, system, result)
+        kept, small = without_small_groups(found, rule.min_group_size, result)
+        figures += kept
+        left_out += small
+        lacking += [] if kept else [system]
+
+    untested = _untested(rule, lacking, result, is_partial=bool(figures)) if lacking or not systems else None
+    if rule.max is None and rule.min is None:
+        judged = [_by_change(figure, comparison) for figure in figures]
+    else:
+        rows = result.data.splits["evaluation"].rows if result.data.splits else 0
+        judged = [judge_figure(figure, rule, result.definitions[figure.name], rows) for figure in figures]
+    verdict = worst([*(figure.verdict for figure in judged), "not_tested" if untested else "pass"])
+    is_whole = not untested and all(
+        f.figure.status != "invalid" and f.verdict != "not_tested" for f in judged
+    )
+    only_warns = verdict == "inconclusive" and rule.on_inconclusive == "warn" and is_whole
+    return JudgedRule(
+        rule=rule,
+        verdict=verdict,
+        blocks=verdict != "pass" and not only_warns,
+        figures=judged,
+        left_out=list(dict.fromkeys(left_out)),
+        untested=untested,
+    )
+
+
+def judge_figure(figure: Measurement, rule: PolicyRule, meaning: Definition, rows: int) -> JudgedFigure:
+    """It passes if its whole interval is within the limits, and fails if that lies wholly beyond one."""
+    if figure.status == "infinite" and rule.max is not None:
+        return JudgedFigure(figure=figure, verdict="fail", why=figure.reason)
+    if figure.status in ("undefined", "invalid"):
+        return JudgedFigure(figure=figure, verdict="inconclusive", why=figure.reason)
+
+    least, most = -inf if rule.min is None else rule.min, inf if rule.max is None else rule.max
+    low, value, high = (inf if end is None else end for end in (figure.low, figure.value, figure.high))
+
+    def verdict_of(low: float, high: float) -> Verdict:
+        """A bound leaves the truth open on one side."""
+        low, high = (
+            -inf if meaning.kind == "upper_bound" else low,
+            inf if meaning.kind == "lower_bound" else high,
+        )
+        is_beyond, is_within = low > most or high < least, least <= low and high <= most
+        return "fail" if is_beyond else "pass" if is_within else "inconclusive"
+
+    verdict = verdict_of(low, high)
+    if verdict != "inconclusive":
+        return JudgedFigure(figure=figure, verdict=verdict)
+    if verdict_of(value, value) == "inconclusive":
+        why = CANNOT_PASS if least <= value <= most else CANNOT_FAIL
+        return JudgedFigure(figure=figure, verdict=verdict, why=why)
+
+    # An interval shrinks with the root of the rows, until it clears each limit that it now spans.
+    spanned = [limit for limit in (least, most) if low <= limit <= high]
+    reaches = [((high if limit >= value else low) - value, limit - value) for limit in spanned]
+    times = max((reach / distance) ** 2 if distance else inf for reach, distance in reaches)
+    if times > MOST_TIMES_THE_ROWS:
+        why = "The value is so near the limit that no realistic number of rows would settle it."
+        return JudgedFigure(figure=figure, verdict=verdict, why=why)
+    return JudgedFigure(
+        figure=figure, verdict=verdict, more_rows=_rounded_up((times - 1) * max(rows, figure.n))
+    )
+
+
+def _rounded_up(rows: float) -> int:
+    """To two digits."""
+    step = 10 ** max(floor(log10(max(rows, 1))) - 1, 1)
+    return max(ceil(rows / step), 1) * step
+
+
+def _by_change(figure: Measurement, comparison: Comparison | None) -> JudgedFigure:
+    """For a rule that only limits a worsening."""
+    for change in comparison.changes if comparison else ():
+        if change.after and (change.after.name, change.after.labels) == (figure.name, figure.labels):
+            return JudgedFigure(figure=figure, verdict=change.verdict, why=change.why)
+    why = (
+        "The baseline has no such figure." if comparison else "It limits a change, and no baseline was given."
+    )
+    return JudgedFigure(figure=figure, verdict="not_tested", why=why)
+
+
+def _untested(rule: PolicyRule, lacking: list[AuditedDefense], result: Result, *, is_partial: bool) -> str:
+    name, found = rule.measurement, result.select(rule.measurement)
+    if is_partial:
+        return (
+            f"There is no such figure for {listed(dict.fromkeys(system.name for system in lacking))}. "
+            'To judge one defense alone, add where = { defense = "NAME" }.'
+        )
+    for key, wanted in rule.where.items() if found else ():
+        if not any(figures_of(name, {key: wanted}, system, result) for system in result.defenses):
+            values = listed(dict.fromkeys(m.labels[key] for m in found if key in m.labels))
+            return f"No {name} has {key} “{wanted}”." + (f" The audit has: {values}." if values else "")
+    if rule.min_group_size and any(figures_of(name, rule.where, system, result) for system in lacking):
+        return f"No group has {rule.min_group_size:,} rows."
+    return f"This audit did not measure {name}{' for such a system' * bool(found)}."
