@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from audit.core.measurement import Measurement
+from audit.core.measurement import FAILED, Measurement
 from audit.core.result import AuditedDefense, Result
 from audit.reports.wording import title
 
@@ -20,6 +20,7 @@ class System:
     title: str
     charts: list[dict[str, Any]]
     measurements: dict[tuple[str, str | None], list[Measurement]]  # by name and attribute
+    failures: dict[str, str]  # each plugin that failed on it, with the reason
 
     @property
     def strongest_view(self) -> dict[str, str]:
@@ -92,9 +93,12 @@ def in_detail(result: Result) -> Systems:
 
 def _system(defense: AuditedDefense, result: Result) -> System:
     own = {"defense": defense.name, "setting": defense.setting}.items()
-    measurements = defaultdict(list)
-    for measurement in result.measurements:
-        if own <= measurement.labels.items() and not measurement.name.startswith("sweep."):
-            measurements[measurement.name, measurement.labels.get("attribute")].append(measurement)
+    measurements, failures = defaultdict(list), {}
+    for m in result.measurements:
+        if own <= m.labels.items() and not m.name.startswith("sweep."):
+            if FAILED in m.labels:
+                failures[m.labels[FAILED]] = m.reason or ""
+            else:
+                measurements[m.name, m.labels.get("attribute")].append(m)
     charts = [chart for chart in result.charts if own <= chart.items()]
-    return System(defense, title(defense, result), charts, dict(measurements))
+    return System(defense, title(defense, result), charts, dict(measurements), failures)

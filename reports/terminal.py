@@ -7,19 +7,27 @@ from rich.text import Text
 
 from audit.core.measurement import Measurement
 from audit.core.result import Result
+from audit.reports.characters import one_line
+from audit.reports.failures import without_stand_ins
 from audit.reports.findings import findings
 from audit.reports.findings.finding import Finding
 from audit.reports.findings.sweep import sweep_findings
 from audit.reports.frontier import lines_of
 from audit.reports.systems import Systems, in_detail
+from audit.reports.verdicts import heading, reasons
 from audit.reports.wording import figure
 
 STYLES = {"alert": "bold red", "open": "bold yellow", "plain": "bold"}
+VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "broken": "bold red", "none": ""}
 
 
 def printable(text: str, style: str = "") -> Text:
     """Text that a terminal shows as it is: no markup, and no control codes from a user's file."""
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text), style)
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style)
 
 
 def _accountant(proof: Measurement) -> Text:
@@ -30,22 +38,24 @@ def _accountant(proof: Measurement) -> Text:
 def _listed(found: list[Finding]) -> Iterator[Text]:
     width = max((len(finding.tag) for finding in found), default=0)
     for finding in found:
-        reason = f" {finding.detail}" if finding.tag in ("Invalid", "Not tested") else ""
+        reason = f" {finding.detail}" if finding.tag in ("Broke", "Invalid", "Not tested") else ""
         tag = (finding.tag.ljust(width), STYLES[finding.tone])
-        yield Text.assemble("  ", tag, "  ", printable((finding.headline + reason).strip()))
+        yield Text.assemble("  ", tag, "  ", _line((finding.headline + reason).strip()))
 
 
 def _frontiers(result: Result) -> Iterator[Text]:
     assert result.sweep is not None
     meaning = result.definitions[result.sweep.leakage]
+    sound = without_stand_ins(result).measurements
     for title, members in lines_of(result, Systems(result)):
-        yield printable(f"{title}: accuracy lost; {meaning.title}", "bold")
+        yield _line(f"{title}: accuracy lost; {meaning.title}", "bold")
         width = max(len(system.defense.setting) for system in members)
         for system in members:
-            leaks = result.sweep.leaks(result.measurements, system.defense.name, system.defense.setting)
+            leaks = result.sweep.leaks(sound, system.defense.name, system.defense.setting)
             figures = [figure(m, "points") for m in system.all("utility.accuracy_loss")]
             figures += [f"{m.labels.get('attribute', '')} {figure(m, meaning.unit)}".strip() for m in leaks]
-            yield printable(f"  {system.defense.setting:<{width}}  {'; '.join(figures)}")
+            figures += [f"{plugin} failed" for plugin in system.failures]
+            yield _line(f"  {system.defense.setting:<{width}}  {'; '.join(figures)}")
     yield Text()
 
 
@@ -57,11 +67,12 @@ def summary(result: Result) -> Text:
     for subject in systems.subjects:
         if result.data.splits:
             title = subject.title if result.model else "Figures"
-            lines.append(printable(f"{title} on {result.data.name} (95% intervals in brackets)", "bold"))
+            lines.append(_line(f"{title} on {result.data.name} (95% intervals in brackets)", "bold"))
         lines += _listed(findings(subject, systems, result))
         if not result.model:
             lines += [_accountant(proof) for proof in subject.all("epsilon.proven")]
         lines.append(Text())
-    if not (result.sweep and result.sweep.outcome):
-        lines.append(Text("No limits were set, so nothing passes or fails."))
+    head = heading(result)
+    lines += [_line(line) for line in reasons(result)]
+    lines += [_line(head.line, VERDICT_STYLES.get(head.kind, "bold yellow")), *map(_line, head.caveats)]
     return Text("\n").join(lines)

@@ -1,8 +1,10 @@
 """Figures and defenses as a reader sees them."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from math import floor
 
-from audit.core.measurement import Estimate
+from audit.core.measurement import Definition, Estimate
 from audit.core.result import AuditedDefense, Result
 
 FOUR_FIFTHS = 0.8
@@ -25,17 +27,20 @@ FORMATS = {
     "ratio": (1, 2, ""),
     "bits": (1, 2, " bits"),
 }
+BARE = ("epsilon", "mse", "multiplier")
+DIFFERENCES = ("_difference", "accuracy_loss", ".gain", ".member_gap")
+MOST_DIGITS = 9
 
 
-def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
-    """Rounded, but never onto nothing, everything or the four-fifths screen."""
+def number(value: float | None, unit: str, *, suffix: bool = True, apart_from: Sequence[float] = ()) -> str:
+    """Rounded, but never onto nothing, everything or the four-fifths screen, nor onto `apart_from`."""
     if value is None:
         return "no value"
-    if unit in ("epsilon", "mse"):
-        return f"{value:.{4 if unit == 'epsilon' else 3}g}"
     if unit not in FORMATS:
-        return f"{value:.4g} {unit if suffix else ''}".strip()
-    factor, decimals, ending = FORMATS[unit]
+        digits = _enough(value, apart_from, "g", 3 if unit == "mse" else 4)
+        return f"{value:.{digits}g} {unit if suffix and unit not in BARE else ''}".strip()
+    factor, usual, ending = FORMATS[unit]
+    decimals = _enough(value * factor, [mark * factor for mark in apart_from], "f", usual)
     shown, step = round(value * factor, decimals), 10**-decimals
     if shown == 0 and value != 0:
         text = f"{value * factor:.1g}" if abs(value) >= 1e-4 else "about 0"
@@ -48,19 +53,59 @@ def number(value: float | None, unit: str, *, suffix: bool = True) -> str:
     return text + (ending if suffix else "")
 
 
-def interval(estimate: Estimate, unit: str) -> str:
+def _enough(value: float, marks: Sequence[float], style: str, usual: int) -> int:
+    """The fewest digits that leave a value on its own side of each mark."""
+
+    def sides(point: float) -> list[tuple[bool, bool]]:
+        return [(point > mark + 1e-12, point < mark - 1e-12) for mark in marks]
+
+    fitting = (n for n in range(usual, MOST_DIGITS) if sides(float(f"{value:.{n}{style}}")) == sides(value))
+    return next(fitting, MOST_DIGITS)
+
+
+def limit(value: float, unit: str) -> str:
+    """As its owner wrote it: never rounded."""
+    factor, _, ending = FORMATS.get(unit, (1, 0, "" if unit in BARE else f" {unit}"))
+    text = f"{value * factor:.10g}"
+    return f"{text}{ending.removesuffix('s') if text == '1' and unit in FORMATS else ending}".strip()
+
+
+def interval(estimate: Estimate, unit: str, apart_from: Sequence[float] = ()) -> str:
     if estimate.low == estimate.high:
         return ""
-    low, high = (number(end, unit, suffix=False) for end in (estimate.low, estimate.high))
+    ends = (estimate.low, estimate.high)
+    low, high = (number(end, unit, suffix=False, apart_from=apart_from) for end in ends)
     return "" if low == high else f"{low} to {high}"
 
 
-def figure(estimate: Estimate, unit: str) -> str:
+def figure(estimate: Estimate, unit: str, apart_from: Sequence[float] = ()) -> str:
     """The value with its interval, or the status."""
     if estimate.value is None:
         return estimate.status
-    limits = interval(estimate, unit)
-    return number(estimate.value, unit) + (f" ({limits})" if limits else "")
+    limits = interval(estimate, unit, apart_from)
+    return number(estimate.value, unit, apart_from=apart_from) + (f" ({limits})" if limits else "")
+
+
+def meaning_of(name: str, result: Result) -> Definition:
+    """A rule or a baseline can name what this audit did not measure."""
+    return result.definitions.get(name) or Definition(title=name, unit="", worse="neither")
+
+
+def unit_of(name: str, result: Result) -> str:
+    unit = meaning_of(name, result).unit
+    return "points" if unit == "fraction" and name.endswith(DIFFERENCES) else unit
+
+
+def sentence(text: str) -> str:
+    """With a full stop. The first letter is left alone, as it can be that of a name."""
+    text = text.strip()
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def joined(items: Sequence[str], most: int | None = None) -> str:
+    if most is not None and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def title(defense: AuditedDefense, result: Result) -> str:
@@ -80,3 +125,37 @@ def title(defense: AuditedDefense, result: Result) -> str:
     if any(proof.value is None for proof in proofs):
         notes.append("no guarantee")
     return name + " without noise" * is_twin + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def system_title(labels: Mapping[str, str], result: Result) -> str:
+    """Of the system that a figure belongs to, which may be one of the baseline's."""
+    name, setting = labels.get("defense", ""), labels.get("setting", "")
+    for defense in result.defenses:
+        if (defense.name, defense.setting) == (name, setting):
+            return title(defense, result) + " as a reference" * (defense.role == "reference")
+    return NAMES.get(name, name) + (f" ({setting})" if setting else "")
+
+
+def is_experiment(defense: AuditedDefense, result: Result) -> bool:
+    """Whether another defense is said to be deployed: as a name, `name:key=value` or a saved folder."""
+    deployed = (result.about.deployed or "").strip()
+    if not deployed or not result.model or deployed == defense.saved_from:
+        return False
+    name, _, setting = deployed.partition(":")
+    if name.strip().casefold() not in (defense.name.casefold(), NAMES.get(defense.name, "").casefold()):
+        return True
+    wanted = dict(option.strip().partition("=")[::2] for option in setting.split(",") if option.strip())
+    namesakes = [d for d in result.defenses if d.name == defense.name and d.role == "subject"]
+    if not wanted and len(namesakes) == 1:
+        return False
+    changed = {option.partition("=")[0] for option in defense.setting.split(",") if option}
+    is_same = all(_same_option(text, defense.options.get(key)) for key, text in wanted.items())
+    return not (is_same and changed <= wanted.keys())
+
+
+def _same_option(text: str, value: object) -> bool:
+    if isinstance(value, list):
+        return sorted(text.split("+")) == sorted(map(str, value))
+    with suppress(ValueError):
+        return float(text) == value
+    return text.casefold() == str(value).casefold()

@@ -26,12 +26,10 @@ def check(
     With neither, the verdict that it already holds stands. `out` is a folder for the judged result and
     its report; `junit` and `markdown` are files for a CI system.
     """
-    source = None if isinstance(result, Result) else result_file(result)
-    stored = result if isinstance(result, Result) else Result.load(result)
-    gate = Gate.of(policy, baseline, out)
-    if out is not None and (source is None or source.parent.resolve() != Path(out).resolve()):
-        check_free_folder(out)
-    _check_summaries([junit, markdown], [source, policy, gate.baseline_file])
+    stored, gate = opened(result, policy, baseline, out)
+    written = [] if out is None else [Path(out, name) for name in ("result.json", "report.html")]
+    source = None if isinstance(result, Result) else result
+    _check_summaries([junit, markdown], [source, policy, gate.baseline_file, *written])
 
     if gate.policy or gate.baseline:
         for name, was, now in (("policy", stored.policy, policy), ("baseline", stored.baseline, baseline)):
@@ -43,13 +41,31 @@ def check(
     elif stored.verdict is None:
         raise InputError("This result has no limits to be checked against. Give --policy or --baseline.")
 
-    files: Files = {}
-    if out is not None:
-        files |= result_files(stored, Path(out), per_record=Path(out, PER_RECORD).exists())
+    files = {} if out is None else judged_files(stored, Path(out))
     for path, view in ((junit, junit_xml), (markdown, markdown_summary)):
         files |= {Path(path): view(stored).encode()} if path is not None else {}
     write_together(files)
     return stored
+
+
+def opened(
+    result: Result | str | Path, policy: PolicyFile, baseline: Baseline, out: str | Path | None
+) -> tuple[Result, Gate]:
+    """The result, and what is to judge it."""
+    source = None if isinstance(result, Result) else result_file(result).resolve()
+    stored = result if isinstance(result, Result) else Result.load(result)
+    gate = Gate.of(policy, baseline, out)
+    if gate.baseline_file is not None and result_file(gate.baseline_file).resolve() == source:
+        raise InputError(
+            f"{result} is its own baseline, so it could never fail. Keep a copy to compare with."
+        )
+    if out is not None and (source is None or source.parent != Path(out).resolve()):
+        check_free_folder(out)
+    return stored, gate
+
+
+def judged_files(result: Result, out: Path) -> Files:
+    return result_files(result, out, per_record=(out / PER_RECORD).exists())
 
 
 def _check_summaries(wanted: list[str | Path | None], inputs: list[str | Path | None]) -> None:

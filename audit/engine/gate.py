@@ -15,11 +15,16 @@ from audit.engine.config import read_toml
 from audit.engine.definitions import BESIDE_PLUGINS
 from audit.engine.registry import ATTACKS, DEFENSES, METRICS
 from audit.policy.comparable import refuse_weaker_attacks
-from audit.policy.rules import Policy, check_labels, check_names, check_where, placed, policy_from
+from audit.policy.rules import CHOICES, Policy, check_labels, check_names, check_where, placed, policy_from
 from audit.policy.verdict import with_verdict
 
 PolicyFile = str | Path | None
 Baseline = Result | str | Path | None
+
+BUILT_IN = (
+    *("attribute", "attribute_query", "canary", "epsilon", "fairness", "membership", "mi"),
+    *("reconstruction", "release", "sweep", "utility"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,20 +58,24 @@ class Gate:
         definitions: dict[str, Definition],
         attacks: Sequence[AuditedAttack],
         attributes: Collection[str],
+        defenses: Collection[str] = (),
     ) -> None:
-        """Refuse what can be told before any training. `definitions` are those of the audit's plugins."""
+        """Refuse what can be told before any training.
+
+        `definitions` are those of the audit's plugins, and `defenses` the names of its subjects.
+        """
         if self.baseline:
             refuse_weaker_attacks(attacks, self.baseline)
         if self.policy:
             check_names(self.policy, _known(self.policy, definitions))
-            built_in = {name.partition(".")[0] for name in BESIDE_PLUGINS} | {
-                "attribute",
-                "membership",
-                "utility",
-            }
+            values: dict[str, Collection[str]] = {**CHOICES, "attribute": attributes}
+            values |= {"defense": dict.fromkeys([*defenses, *DEFENSES.names()])} if defenses else {}
+            problems = Problems()
             for place, rule in placed(self.policy):
-                if rule.measurement.partition(".")[0] in built_in:  # a plugin's labels can be any
-                    check_where(rule, place, {"attribute": attributes})
+                if rule.measurement.partition(".")[0] in BUILT_IN:  # a plugin's labels can be any
+                    with problems:
+                        check_where(rule, place, values)
+            problems.raise_any()
 
     def judged(self, result: Result) -> Result:
         if self.policy:

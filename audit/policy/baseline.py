@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import hypot
 from statistics import NormalDist
 
-from audit.core.measurement import Definition, Measurement
+from audit.core.measurement import FAILED, Definition, Measurement
 from audit.core.result import AuditedDefense, Result
 from audit.core.verdicts import Change, Comparison, PolicyRule, worst
 from audit.policy.comparable import differences, pairs, refuse_incomparable
@@ -26,20 +26,23 @@ SECONDARY = (
     *("mi.lower_bound", "utility.accuracy_loss", "utility.auc_loss", "epsilon.measured", "epsilon.noise"),
     *("epsilon.tpr_ceiling", "canary.epsilon"),
 )
-# A figure stays the same figure when these change.
-INCIDENTAL = ("defense", "setting", "repeats", "estimator")
+ERROR_GAPS = ("fairness.equal_opportunity_difference", "fairness.equalized_odds_difference")
+# The canary attack has no other figure, so this one must not go missing.
+NEEDED = ("epsilon.measured",)
+# By the first part of a name: a figure stays the same figure when this label changes, or its defense.
+INCIDENTAL = {"attribute": "repeats", "mi": "estimator"}
 
 Key = tuple[str, frozenset[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
 class Matched:
-    """A figure that `counts` makes the comparison inconclusive if it lost its value."""
+    """Only a figure that is `fragile` may become undefined without making the comparison inconclusive."""
 
     before: Measurement
     after: Measurement | None
     tolerance: float
-    counts: bool
+    fragile: bool = False
 
     @property
     def family(self) -> str | None:
@@ -80,7 +83,16 @@ def _figures(
     side: Side | None, name: str, where: Mapping[str, str], fewest: int | None
 ) -> dict[Key, Measurement]:
     found = without_small_groups(figures_of(name, where, *side), fewest, side[1])[0] if side else []
-    return {(name, frozenset(i for i in m.labels.items() if i[0] not in INCIDENTAL)): m for m in found}
+    return {(name, frozenset(_lasting(name, m.labels).items())): m for m in found}
+
+
+def _lasting(name: str, labels: Mapping[str, str]) -> dict[str, str]:
+    passing = "defense", "setting", INCIDENTAL.get(name.partition(".")[0])
+    return {key: value for key, value in labels.items() if key not in passing}
+
+
+def _successor(key: Key, figures: Mapping[Key, Measurement]) -> Measurement | None:
+    return figures.get(key) or next((m for m in figures.values() if FAILED in m.labels), None)
 
 
 def _matched(earlier: Side, later: Side | None, rules: Sequence[PolicyRule]) -> list[Matched]:
@@ -92,10 +104,10 @@ def _matched(earlier: Side, later: Side | None, rules: Sequence[PolicyRule]) -> 
         if rule.max_worsening is not None and later and later[0] in systems_of(rule.where, later[1])
     ]
     for rule in sorted(ruled, key=lambda rule: -(rule.max_worsening or 0)):  # the strictest has the last word
-        where = {key: value for key, value in rule.where.items() if key not in INCIDENTAL}
+        where = _lasting(rule.measurement, rule.where)
         before, after = (_figures(s, rule.measurement, where, rule.min_group_size) for s in (earlier, later))
         for key, figure in before.items():
-            matched[key] = Matched(figure, after.get(key), rule.max_worsening or 0, counts=True)
+            matched[key] = Matched(figure, _successor(key, after), rule.max_worsening or 0)
     return list(matched.values())
 
 
@@ -106,13 +118,14 @@ def _headlines(earlier: Side, later: Side | None) -> Iterator[tuple[Key, Matched
             continue
         before, after = (_figures(side, name, {}, None) for side in (earlier, later))
         for key, figure in before.items():
-            now, attribute = after.get(key), figure.labels.get("attribute")
+            now, attribute = _successor(key, after), figure.labels.get("attribute")
             is_minor = name in SECONDARY or (name == "mi.estimate" and baseline.model is not None)
             is_unbounded = figure.value is not None and now is not None and now.status == "infinite"
-            if not figure.labels.keys() & {"group", "column"} and (is_unbounded or not is_minor):
-                # An intersection's small groups come and go with the sample.
-                is_intersection = name.startswith("fairness.") and attribute not in baseline.data.private
-                yield key, Matched(figure, now, TOLERANCE, counts=not is_intersection)
+            is_lost = name in NEEDED and (now is None or now.value is None)
+            if not figure.labels.keys() & {"group", "column"} and (is_unbounded or is_lost or not is_minor):
+                # Whether each small group of an intersection has both outcomes is the luck of the sample.
+                fragile = name in ERROR_GAPS and attribute not in baseline.data.private
+                yield key, Matched(figure, now, TOLERANCE, fragile)
 
 
 def _change(figure: Matched, meaning: Definition, level: float) -> Change:
@@ -124,16 +137,19 @@ def _change(figure: Matched, meaning: Definition, level: float) -> Change:
 
     if before.status in ("undefined", "invalid"):
         is_needed = before.status == "invalid" or before.name in LEAKAGE
+        is_needed |= after is not None and after.status in ("invalid", "infinite")
         why = f"The baseline's figure is {before.status}. {before.reason}"
         return without_values("inconclusive" if is_needed else "not_tested", why)
     if after is None or after.status in ("undefined", "invalid"):
         why = f"It is {after.status} now. {after.reason}" if after else "This audit does not have it."
-        return without_values("inconclusive" if figure.counts else "not_tested", why)
+        is_excused = figure.fragile and after is not None and after.status == "undefined"
+        return without_values("not_tested" if is_excused else "inconclusive", why)
     if before.value is None and after.value is None:
         return without_values("not_tested", "It is infinite in both audits.")
-    if before.value is None or after.value is None:
-        why = f"It became infinite. {after.reason}" if after.value is None else "It was infinite."
-        return without_values("fail" if (after.value is None) == (sign > 0) else "pass", why)
+    if after.value is None:
+        return without_values("fail", f"It became infinite. {after.reason}")
+    if before.value is None:
+        return without_values("pass" if sign > 0 else "fail", "It was infinite.")
 
     # Each interval's reach towards the other figure, stretched from 95% to this comparison's own level.
     # The two audits count as independent, which is cautious where they share rows.

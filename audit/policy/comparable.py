@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from audit.core.errors import Problems, listed
+from audit.core.names import plain
 from audit.core.result import AuditedAttack, AuditedDefense, Result
 
 Pair = tuple[AuditedDefense, AuditedDefense | None]
@@ -36,6 +37,13 @@ def refuse_incomparable(result: Result, baseline: Result) -> None:
         if None not in (was, now) and was.casefold() != now.casefold():
             problems.add(f"The {title} is “{now}”, and the baseline's was “{was}”. They cannot be compared.")
 
+    for side in ("x", "z"):  # of `audit mi`
+        if not _names(baseline, side) <= _names(result, side) and side in result.options:
+            problems.add(f"--{side} lacks columns that the baseline had, so it can show less. {RENEW}")
+    for attribute in baseline.data.private.keys() & result.data.private.keys():
+        if _bands(baseline, attribute) != _bands(result, attribute):
+            problems.add(f"{attribute} is cut into other bands than the baseline's. {RENEW}")
+
     was, now = (own.options.get("min_group_size") for own in (baseline, result))
     if isinstance(was, int) and isinstance(now, int) and now > was:
         problems.add(f"--min-group-size is {now}, and was {was}. That would hide groups. {RENEW}")
@@ -53,13 +61,24 @@ def refuse_incomparable(result: Result, baseline: Result) -> None:
     problems.raise_any()
 
 
+def _names(result: Result, option: str) -> set[str]:
+    given = result.options.get(option)
+    return {plain(str(name)) for name in given} if isinstance(given, list) else set()
+
+
+def _bands(result: Result, attribute: str) -> object:
+    given = result.options.get("bands")
+    edges = {plain(name): own for name, own in given.items()} if isinstance(given, dict) else {}
+    return edges.get(plain(attribute))
+
+
 def _attackers_rows(result: Result) -> int:
     return sum(split.rows for name, split in result.data.splits.items() if name in ("training", "tuning"))
 
 
 def _methods(system: AuditedDefense, result: Result) -> set[str]:
     found = result.select("membership.auc", defense=system.name, setting=system.setting)
-    return {m.labels["method"] for m in found if m.value is not None}
+    return {m.labels.get("method", "") for m in found if m.value is not None}
 
 
 def pairs(baseline: Result, result: Result) -> list[Pair]:
@@ -91,8 +110,12 @@ def differences(baseline: Result, result: Result) -> Iterator[str]:
     if baseline.model and result.model and baseline.model.sha256 != result.model.sha256:
         yield "The model is another than the baseline's."
     for attribute, groups in result.data.private.items():
-        if set(baseline.data.private.get(attribute, groups)) != set(groups):
+        if attribute not in baseline.data.private:
+            yield f"The baseline did not audit {attribute}, so its figures were not compared."
+        elif set(baseline.data.private[attribute]) != set(groups):
             yield f"The groups of {attribute} changed. They were: {listed(baseline.data.private[attribute])}."
+    if (version := baseline.versions.get("privacy-audit")) != result.versions.get("privacy-audit"):
+        yield f"The baseline is from privacy-audit {version}, whose attacks can differ."
     earlier = {attack.name: attack.options for attack in baseline.attacks}
     for attack in result.attacks:
         if attack.name not in earlier:

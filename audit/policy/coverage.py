@@ -1,24 +1,26 @@
 """Which of a result's measurements a rule speaks of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from audit.core.measurement import FAILED, Measurement
 from audit.core.names import plain
 from audit.core.result import AuditedDefense, Result
 
-# Where a system has figures with this value of a label, those with another are weaker, looser or a reference.
-HEADLINE = {
-    "method": "best",
-    "accountant": "tightest",
-    "adversary": "retrained",
-    "observes": "release",
-    "rows": "members",
+# By the first part of a name. Any other value of these labels marks a weaker method, a looser bound or a
+# reference. Nothing says which of a plugin's own figures are weaker, so they all count.
+HEADLINES = {
+    "attribute": {"adversary": "retrained", "observes": "release"},
+    "attribute_query": {"adversary": "query", "rows": "members"},
+    "membership": {"method": "best"},
+    "epsilon": {"accountant": "tightest"},
 }
+# These are also given for slices, which never stand in for the whole.
+SLICED = ("membership.auc", "membership.tpr")
 
 
 def same_label(key: str, wanted: str, value: str) -> bool:
     """As people write them: in any letter case, 1e-5 for 0.00001, and race+sex for sex+race."""
-    if key in ("fpr", "delta"):
+    if key in ("fpr", "delta", "accuracy_loss"):
         try:
             return float(wanted) == float(value)
         except ValueError:
@@ -69,12 +71,11 @@ def figures_of(
     ]
     if "role" not in where and "observes" not in where:
         found = [m for m in found if m.labels["role"] == system.role]
-    found = [m for m in found if "group" not in m.labels] or found
-    for key, headline in HEADLINE.items():
-        found = _preferring(found, key, headline)
-    return found
-
-
-def _preferring(found: Sequence[Measurement], key: str, headline: str) -> list[Measurement]:
-    is_there = any(m.labels.get(key) == headline for m in found)
-    return [m for m in found if not is_there or m.labels.get(key, headline) == headline]
+    if "group" not in where:
+        whole = [m for m in found if "group" not in m.labels]
+        found = whole if whole or (name in SLICED and "attribute" not in where) else found
+    headline = dict(HEADLINES.get(name.partition(".")[0], {}))
+    if system.trains and "observes" in headline:
+        headline["observes"] = "output"
+    unnamed = [(key, value) for key, value in headline.items() if key not in where]
+    return [m for m in found if all(m.labels.get(key, value) == value for key, value in unnamed)]

@@ -40,6 +40,8 @@ def judge_rule(rule: PolicyRule, result: Result, comparison: Comparison | None =
     else:
         rows = result.data.splits["evaluation"].rows if result.data.splits else 0
         judged = [judge_figure(figure, rule, result.definitions[figure.name], rows) for figure in figures]
+        if rule.max_worsening is not None and comparison:
+            judged = [_worse(own, _by_change(own.figure, comparison)) for own in judged]
     verdict = worst([*(figure.verdict for figure in judged), "not_tested" if untested else "pass"])
     is_whole = not untested and all(
         f.figure.status != "invalid" and f.verdict != "not_tested" for f in judged
@@ -59,11 +61,11 @@ def judge_figure(figure: Measurement, rule: PolicyRule, meaning: Definition, row
     """It passes if its whole interval is within the limits, and fails if that lies wholly beyond one."""
     if figure.status == "infinite" and rule.max is not None:
         return JudgedFigure(figure=figure, verdict="fail", why=figure.reason)
-    if figure.status in ("undefined", "invalid"):
+    low, value, high = figure.low, figure.value, figure.high
+    if low is None or value is None or high is None:
         return JudgedFigure(figure=figure, verdict="inconclusive", why=figure.reason)
 
     least, most = -inf if rule.min is None else rule.min, inf if rule.max is None else rule.max
-    low, value, high = (inf if end is None else end for end in (figure.low, figure.value, figure.high))
 
     def verdict_of(low: float, high: float) -> Verdict:
         """A bound leaves the truth open on one side."""
@@ -99,11 +101,21 @@ def _rounded_up(rows: float) -> int:
     return max(ceil(rows / step), 1) * step
 
 
+def _worse(by_limit: JudgedFigure, by_change: JudgedFigure) -> JudgedFigure:
+    """A missing baseline figure outranks an open interval, as a rule that warns would let that through."""
+    if by_change.verdict == "not_tested" and by_limit.verdict != "fail":
+        return by_change
+    return by_limit if worst([by_limit.verdict, by_change.verdict]) == by_limit.verdict else by_change
+
+
 def _by_change(figure: Measurement, comparison: Comparison | None) -> JudgedFigure:
-    """For a rule that only limits a worsening."""
+    """By a rule's `max_worsening`."""
     for change in comparison.changes if comparison else ():
         if change.after and (change.after.name, change.after.labels) == (figure.name, figure.labels):
-            return JudgedFigure(figure=figure, verdict=change.verdict, why=change.why)
+            why = change.why
+            if why is None and change.verdict == "fail":
+                why = f"It is worse than the baseline's by more than {change.tolerance:g}."
+            return JudgedFigure(figure=figure, verdict=change.verdict, why=why)
     why = (
         "The baseline has no such figure." if comparison else "It limits a change, and no baseline was given."
     )

@@ -17,9 +17,17 @@ from audit.policy.coverage import same_label
 LABELS = (
     *("defense", "setting", "role", "attribute", "group", "class", "column", "observes", "adversary"),
     *("repeats", "method", "fpr", "rows", "delta", "accountant", "estimator", "audit"),
+    *("against", "against_setting", "accuracy_loss"),
 )
+# All that the built-in measurements have of these labels.
+CHOICES = {
+    "role": ("subject", "reference"),
+    "observes": ("release", "output", "label"),
+    "adversary": ("retrained", "frozen", "query", "prior"),
+    "accountant": ("tightest", "rdp", "moments", "strong"),
+}
 # An audit has any values of these, so one that is absent is not misspelt.
-FREE_LABELS = ("setting", "fpr", "delta", "repeats")
+FREE_LABELS = ("setting", "fpr", "delta", "repeats", "against_setting", "accuracy_loss")
 UP_TO_ONE = ("fraction", "auc", "ratio")
 NEAR_MISS = 0.65
 
@@ -35,7 +43,7 @@ class Policy:
 def policy_from(table: dict[str, Any], file: str, sha256: str) -> Policy:
     """`table` is the file's content, less its `schema`."""
     problems, rules = Problems(), []
-    for key in table.keys() - {"owner", "rule"}:
+    for key in sorted(table.keys() - {"owner", "rule"}):
         problems.add(str(unknown(f"key in {file}", key, ["schema", "owner", "rule"])))
     owner, given = table.get("owner"), table.get("rule")
     if not isinstance(owner, str | None):
@@ -95,7 +103,7 @@ def check_labels(policy: Policy, result: Result, defenses: Collection[str]) -> N
             for key, value in measurement.labels.items():
                 values.setdefault(key, {})[value] = None
         values["defense"] = dict.fromkeys([*defenses, *(defense.name for defense in result.defenses)])
-        values["role"] = dict.fromkeys(["subject", "reference"])
+        values["role"] = dict.fromkeys(CHOICES["role"])
         with problems:
             check_where(rule, place, values)
     problems.raise_any()

@@ -4,6 +4,7 @@ A sentence claims a leak, a gap or a difference only where the intervals show on
 failed attack into a claim of safety.
 """
 
+from dataclasses import replace
 from itertools import combinations
 
 from audit.core.result import AuditedAttack, Result
@@ -21,24 +22,38 @@ WITH_OWN_FINDINGS = ("attribute", "attribute-query", "canary", "membership", "re
 
 
 def findings(subject: System, systems: Systems, result: Result) -> list[Finding]:
+    broken = [_failure(plugin, reason, subject) for plugin, reason in subject.failures.items()]
+    if not subject.measurements:
+        return broken
     private = result.data.private
+    others = [a for a in result.attacks if a.name not in (*WITH_OWN_FINDINGS, *subject.failures)]
     leaks = [
-        *(attribute_finding(subject, systems, attribute, result) for attribute in private),
-        reconstruction_finding(subject, systems, result),
-        columns_finding(subject, result),
-        membership_finding(subject, result),
-        *(query_finding(subject, attribute, result) for attribute in private),
-        *(_other_attack(subject, a, result) for a in result.attacks if a.name not in WITH_OWN_FINDINGS),
+        *(_on("attribute", attribute_finding(subject, systems, a, result), a) for a in private),
+        _on("reconstruction", reconstruction_finding(subject, systems, result)),
+        _on("mi", columns_finding(subject, result)),
+        _on("membership", membership_finding(subject, result)),
+        *(_on("attribute_query", query_finding(subject, a, result), a) for a in private),
+        *(_other_attack(subject, attack, result) for attack in others),
     ]
     if not result.attacks and result.model:
         leaks = [Finding("Not tested", "open", "No attack was run, so leakage is unknown.", "")]
-    gaps = [gap_finding(subject, systems, attribute, result) for attribute in private]
+    gaps = [_on("fairness", gap_finding(subject, systems, a, result), a) for a in private]
     alerts = {attribute for attribute, gap in zip(private, gaps, strict=True) if gap and gap.tone == "alert"}
-    for pair in (pair for pair in combinations(private, 2) if not alerts.intersection(pair)):
-        together = gap_finding(subject, systems, "+".join(pair), result)  # a gap that neither shows alone
-        gaps += [together] if together and together.tag == "Gap" else []
-    found = (*privacy_findings(subject, result), *leaks, cost_finding(subject, systems), *gaps)
+    for pair in ("+".join(pair) for pair in combinations(private, 2) if not alerts.intersection(pair)):
+        together = gap_finding(subject, systems, pair, result)  # a gap that neither shows alone
+        gaps += [_on("fairness", together, pair)] if together and together.tag == "Gap" else []
+    proofs = (_on("epsilon", finding) for finding in privacy_findings(subject, result))
+    found = (*broken, *proofs, *leaks, _on("utility", cost_finding(subject, systems)), *gaps)
     return [finding for finding in found if finding]
+
+
+def _on(topic: str, finding: Finding | None, attribute: str | None = None) -> Finding | None:
+    return finding and replace(finding, topic=topic, attribute=attribute)
+
+
+def _failure(plugin: str, reason: str, subject: System) -> Finding:
+    lost = "its figures are unknown" if subject.measurements else "nothing was measured"
+    return Finding("Broke", "alert", f"The plugin {plugin} failed, so {lost}.", reason)
 
 
 def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Finding:
@@ -50,4 +65,5 @@ def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Fin
         return Finding("Not tested", "open", f"The attack {attack.name} measured nothing.", "")
     first, meaning = figures[0], result.definitions[figures[0].name]
     headline = f"The attack {attack.name} reports: {meaning.title}, {figure(first, meaning.unit)}."
-    return Finding("Review", "open", headline, "All its figures are under “Other measurements”.")
+    detail = "All its figures are under “Other measurements”."
+    return Finding("Review", "open", headline, detail, first.name.partition(".")[0])

@@ -18,12 +18,17 @@ Tone = Literal["alert", "open", "plain"]
 
 @dataclass(frozen=True)
 class Finding:
-    """`tone` is `alert` for a shown problem, `open` for an unanswered question, and `plain` otherwise."""
+    """`tone` is `alert` for a shown problem, `open` for an unanswered question, and `plain` otherwise.
+
+    `topic` is the first part of the names of the measurements that it rests on.
+    """
 
     tag: str
     tone: Tone
     headline: str
     detail: str
+    topic: str = ""
+    attribute: str | None = None
 
 
 def baseline(subject: System) -> str:

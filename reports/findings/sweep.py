@@ -7,7 +7,7 @@ from audit.core.result import Result
 from audit.core.sweep import Sweep
 from audit.reports.findings.finding import Finding, Tone, above
 from audit.reports.frontier import family_title
-from audit.reports.wording import NAMES, figure, number
+from audit.reports.wording import NAMES, figure, joined, limit, number
 
 PARTS = {
     "attribute.auc": ("attribute.exposed_auc", "group"),
@@ -28,7 +28,7 @@ def sweep_findings(result: Result) -> Iterator[Finding]:
     sweep = result.sweep
     assert sweep is not None
     if sweep.outcome:
-        yield _choice(sweep, result)
+        yield choice_finding(sweep, result)
     titles = {(family.defense, family.fixed): family_title(family, result) for family in sweep.families}
     for difference in result.select("sweep.leakage_difference"):
         labels = difference.labels
@@ -39,17 +39,15 @@ def sweep_findings(result: Result) -> Iterator[Finding]:
         yield _comparison(difference, *pair, result.definitions[sweep.leakage].unit)
 
 
-def _choice(sweep: Sweep, result: Result) -> Finding:
+def choice_finding(sweep: Sweep, result: Result) -> Finding:
     meaning = result.definitions[sweep.leakage]
-    limits = [f"{meaning.title} at most {number(sweep.max_leakage, meaning.unit)}"] * (
-        sweep.max_leakage is not None
+    wanted = (
+        (meaning.title, sweep.max_leakage, meaning.unit),
+        ("accuracy lost", sweep.max_accuracy_loss, "points"),
     )
-    limits += [f"a loss of at most {number(sweep.max_accuracy_loss, 'points')}"] * (
-        sweep.max_accuracy_loss is not None
-    )
-    detail = (
-        f"The limits: {' and '.join(limits)}. A setting qualifies only if each whole interval is within them."
-    )
+    limits = [f"{what} at most {limit(most, unit)}" for what, most, unit in wanted if most is not None]
+    limits += ["the policy's rules"] * bool(result.policy)
+    detail = f"The limits: {joined(limits)}. A setting qualifies only if each whole interval is within them."
     if sweep.best is None or sweep.outcome is None:
         return Finding(
             "None qualifies", "alert", "No setting tried was shown to stay within the limits.", detail
@@ -66,7 +64,10 @@ def _choice(sweep: Sweep, result: Result) -> Finding:
     figures += [
         f"accuracy lost {figure(m, 'points')}" for m in result.select("sweep.confirmed_accuracy_loss")
     ]
-    headline, own = f"The best setting is {name}. {verdict}: {'; '.join(figures)}.", sweep.best.model_dump()
+    best = "least leaky" if sweep.max_leakage is None and not result.policy else "most accurate"
+    detail = f"It is the {best} of those that qualified in the search. {detail}"
+    headline = f"The best setting is {name}. {verdict}{': ' * bool(figures)}{'; '.join(figures)}."
+    own = sweep.best.model_dump()
     parts, label = PARTS.get(sweep.leakage, ("", ""))
     caveats = [
         f"The limit is on a mean, and “{m.labels[label]}” alone reaches {figure(m, meaning.unit)}."

@@ -21,11 +21,10 @@ def _curves(result: Result, sweep: Sweep, family: Family) -> dict[str | None, li
     """By attribute."""
     curves: dict[str | None, list[Point]] = {}
     for setting in family.settings:
-        (loss,) = result.select("utility.accuracy_loss", defense=family.defense, setting=setting)
+        losses = result.select("utility.accuracy_loss", defense=family.defense, setting=setting)
         for leak in sweep.leaks(result.measurements, family.defense, setting):
             points = curves.setdefault(leak.labels.get("attribute"), [])
-            if loss.value is not None and leak.value is not None:
-                points.append(Point(loss, leak))
+            points += [Point(loss, leak) for loss in losses if None not in (loss.value, leak.value)]
     return curves
 
 
@@ -35,12 +34,14 @@ def comparisons(result: Result, sweep: Sweep, losses: Sequence[float]) -> Iterat
         own, others = _curves(result, sweep, first), _curves(result, sweep, second)
         labels = {"defense": first.defense, "setting": first.fixed, "role": first.role}
         labels |= {"against": second.defense, "against_setting": second.fixed}
-        for attribute, points in own.items():
-            ranges = [[p.loss.value or 0 for p in side] or [0] for side in (points, others[attribute])]
+        for attribute in own | others:
+            # A defense that failed at every setting has no curve.
+            points, against = own.get(attribute, []), others.get(attribute, [])
+            ranges = [[p.loss.value or 0 for p in side] or [0] for side in (points, against)]
             middle = round(float(np.mean([max(map(min, ranges)), min(map(max, ranges))])), 4)
             for loss in dict.fromkeys(losses or [middle]):
                 where = {"accuracy_loss": f"{loss:g}"} | ({"attribute": attribute} if attribute else {})
-                yield difference_at(points, others[attribute], loss).named(
+                yield difference_at(points, against, loss).named(
                     "sweep.leakage_difference", **labels, **where
                 )
 
@@ -56,14 +57,21 @@ def judge(result: Result, sweep: Sweep, choice: Choice, policy: Policy | None) -
     ):
         return "contradicted"
     is_within = all(m.high is not None and (limit is None or m.high <= limit) for m, limit in limited)
-    return "confirmed" if is_within and leaks and not any(rule.blocks for rule in rules) else "unconfirmed"
+    is_whole = bool(leaks and losses) and not _broke(result, choice)
+    return "confirmed" if is_within and is_whole and not any(r.blocks for r in rules) else "unconfirmed"
+
+
+def _broke(result: Result, choice: Choice) -> bool:
+    own = [m for m in result.measurements if choice.model_dump().items() <= m.labels.items()]
+    return any(m.status == "invalid" for m in own)
 
 
 def _rules(result: Result, choice: Choice, policy: Policy) -> list[JudgedRule]:
-    """Those with a limit, as if this setting were the only one. A worsening is judged afterwards."""
+    """As if this setting were the only one. A worsening and the sweep's own figures are judged afterwards."""
     own = [d for d in result.defenses if (d.name, d.setting) == (choice.defense, choice.setting)]
     alone = result.model_copy(update={"defenses": own})
-    return [judge_rule(rule, alone) for rule in policy.rules if (rule.max, rule.min) != (None, None)]
+    limits = [rule for rule in policy.rules if (rule.max, rule.min) != (None, None)]
+    return [judge_rule(rule, alone) for rule in limits if not rule.measurement.startswith("sweep.")]
 
 
 def best_setting(result: Result, sweep: Sweep, policy: Policy | None) -> Choice | None:

@@ -1,0 +1,136 @@
+"""A policy's rules and a baseline's changes, in words."""
+
+from audit.core.measurement import FAILED, Measurement
+from audit.core.result import Result
+from audit.core.verdicts import Change, JudgedFigure, JudgedRule, PolicyRule, Verdict
+from audit.reports.wording import (
+    figure,
+    joined,
+    limit,
+    meaning_of,
+    number,
+    sentence,
+    system_title,
+    unit_of,
+)
+
+WORDS: dict[Verdict, str] = {
+    "pass": "Pass",
+    "fail": "Fail",
+    "inconclusive": "Inconclusive",
+    "not_tested": "Not tested",
+}
+# Labels that say nothing: of the system, which is named apart, and those that every headline figure has.
+UNSAID = ("defense", "setting", "role", FAILED)
+USUAL = {("adversary", "retrained"), ("observes", "release"), ("method", "best"), ("accountant", "tightest")}
+MOST_GROUPS = 6
+MOST_BLIND = 3
+
+
+def subject_of(m: Measurement, result: Result) -> str:
+    """What tells this figure from others of its name: `Cloak, sex`."""
+    parts = [system_title(m.labels, result)] if result.model else []
+    for key, value in m.labels.items():
+        if key not in UNSAID and (key, value) not in USUAL:
+            parts.append({"attribute": value, "group": f"“{value}”"}.get(key, f"{key} {value}"))
+    return ", ".join(parts)
+
+
+def title_of(name: str, result: Result) -> str:
+    return meaning_of(name, result).title
+
+
+def limits_of(rule: PolicyRule, result: Result) -> str:
+    unit = unit_of(rule.measurement, result)
+    wanted = (("at least", rule.min), ("at most", rule.max))
+    parts = [f"{words} {limit(value, unit)}" for words, value in wanted if value is not None]
+    if rule.max_worsening is not None:
+        parts.append(f"at most {limit(rule.max_worsening, difference_unit(unit))} worse than the baseline")
+    return " and ".join(parts)
+
+
+def rule_title(rule: PolicyRule, result: Result) -> str:
+    where = ", ".join(value if key == "attribute" else f"{key} {value}" for key, value in rule.where.items())
+    return title_of(rule.measurement, result) + (f" ({where})" if where else "")
+
+
+def measured(judged: JudgedFigure, rule: PolicyRule, result: Result) -> str:
+    """With as many digits as it takes to see on which side of a limit each end lies."""
+    limits = [value for value in (rule.min, rule.max) if value is not None]
+    return figure(judged.figure, unit_of(rule.measurement, result), apart_from=limits)
+
+
+def remark(judged: JudgedFigure) -> str:
+    if judged.more_rows is not None:
+        rows = f"About {judged.more_rows:,} more evaluation rows would settle it"
+        return f"The interval spans the limit. {rows}, if the value holds."
+    return sentence(judged.why or "")
+
+
+def figure_line(judged: JudgedFigure, rule: PolicyRule, result: Result) -> str:
+    whose = subject_of(judged.figure, result)
+    said = f"{measured(judged, rule, result)}, and must be {limits_of(rule, result)}. {remark(judged)}"
+    return f"{whose or 'It'}{':' if whose else ' is'} {said}".strip()
+
+
+def groups_left_out(judged: JudgedRule) -> str:
+    groups = [f"{g.attribute} “{g.group}” ({counted(g.rows, 'row')})" for g in judged.left_out]
+    return f"Left out as too small: {joined(groups, MOST_GROUPS)}." if groups else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def difference_unit(unit: str) -> str:
+    return "points" if unit == "fraction" else unit
+
+
+def change_title(change: Change, result: Result) -> str:
+    whose = subject_of(change.after or change.before, result)
+    return title_of(change.before.name, result) + (f" ({whose})" if whose else "")
+
+
+def change_line(change: Change, result: Result) -> str:
+    unit = unit_of(change.before.name, result)
+    now = figure(change.after, unit) if change.after else "not measured"
+    line = f"It was {figure(change.before, unit)}, and is {now} now."
+    if change.worsening is None:
+        return f"{line} {sentence(change.why or '')}".strip()
+    unit = difference_unit(unit)
+    if change.verdict == "fail":
+        return (
+            f"{line} That is worse by {number(change.worsening, unit)}, and by at least "
+            f"{number(change.at_least, unit, apart_from=[change.tolerance])} allowing for chance; "
+            f"{limit(change.tolerance, unit)} is tolerated."
+        )
+    if is_blind(change, result):
+        return f"{line} The intervals are so wide that no worsening could have been detected."
+    return f"{line} Only a worsening of more than {number(change.detectable, unit)} would have failed."
+
+
+def is_blind(change: Change, result: Result) -> bool:
+    """Whether the figure would pass even at the worst end of its scale."""
+    meaning, value = meaning_of(change.before.name, result), change.before.value
+    is_bounded = meaning.unit in ("fraction", "auc") or change.before.name == "fairness.impact_ratio"
+    if not is_bounded or value is None or change.detectable is None or change.verdict != "pass":
+        return False
+    return change.detectable > (1 - value if meaning.worse == "higher" else value)
+
+
+def sensitivity(result: Result) -> list[str]:
+    """What a pass against the baseline is worth."""
+    sizes: dict[str, list[float]] = {}
+    changes = result.baseline.changes if result.baseline else []
+    blind = [change for change in changes if is_blind(change, result)]
+    for change in changes:
+        if change.detectable is not None and change not in blind:
+            sizes.setdefault(change.before.name, []).append(change.detectable)
+    ranges = []
+    for name, found in sizes.items():
+        unit = difference_unit(unit_of(name, result))
+        ends = dict.fromkeys(number(end, unit) for end in (min(found), max(found)))
+        ranges.append(f"{title_of(name, result)} {' to '.join(ends)}")
+    said = [f"The smallest worsening that could have been detected: {'; '.join(ranges)}."] * bool(ranges)
+    names = joined([change_title(change, result) for change in blind], MOST_BLIND)
+    return said + [f"There were too few rows to detect any worsening of {names}."] * bool(blind)

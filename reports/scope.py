@@ -1,0 +1,72 @@
+"""What a verdict does not speak of: attacks that were not run, figures without a limit, other defenses."""
+
+from audit.core.measurement import FAILED
+from audit.core.result import Result
+from audit.reports.systems import in_detail
+from audit.reports.wording import is_experiment, joined
+
+# By the first part of a measurement's name.
+MAIN = {
+    "attribute": "attribute inference",
+    "membership": "membership",
+    "reconstruction": "reconstruction",
+    "fairness": "fairness",
+}
+TOPICS = MAIN | {"attribute_query": "inference by queries", "epsilon": "epsilon", "utility": "accuracy"}
+BY_ATTRIBUTE = ("attribute", "attribute_query", "fairness")
+
+
+def topic(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def measured(result: Result) -> dict[str, set[str]]:
+    """Each topic in which a subject has a figure with a value, with the attributes of those figures."""
+    found: dict[str, set[str]] = {}
+    for m in result.measurements:
+        is_headline = m.labels["role"] == "subject" and "control" not in m.labels and FAILED not in m.labels
+        meaning = result.definitions[m.name]
+        is_telling = meaning.worse != "neither" and meaning.kind != "descriptive"
+        if is_headline and is_telling and m.status in ("ok", "infinite"):
+            found.setdefault(topic(m.name), set()).add(m.labels.get("attribute", ""))
+    return found
+
+
+def untested(result: Result) -> list[str]:
+    found = measured(result)
+    return [title for key, title in MAIN.items() if key not in found]
+
+
+def unlimited(result: Result) -> list[str]:
+    """What was measured, and could be as bad as it likes without failing a rule."""
+    limited: dict[str, set[str]] = {}
+    for judged in result.policy.rules if result.policy else ():
+        if (judged.rule.min, judged.rule.max) != (None, None):
+            attributes = {f.figure.labels.get("attribute", "") for f in judged.figures}
+            limited.setdefault(topic(judged.rule.measurement), set()).update(attributes)
+    if result.sweep and result.sweep.max_leakage is not None:
+        limited[topic(result.sweep.leakage)] = set(result.data.private)
+    if result.sweep and result.sweep.max_accuracy_loss is not None:
+        limited["utility"] = set()
+
+    plugins = {topic(name): f"the attack {a.name}" for a in result.attacks for name in a.measures}
+    titles = {key: title for key, title in plugins.items() if key not in ("canary", *TOPICS)} | TOPICS
+    free = []
+    for key, attributes in measured(result).items():
+        if key in titles and key not in limited:
+            free.append(titles[key])
+        elif key in BY_ATTRIBUTE:
+            rest = [a for a in result.data.private if a in attributes - limited[key]]
+            free += [f"{titles[key]} for {joined(rest)}"] if rest else []
+    return free
+
+
+def deployment(result: Result) -> str:
+    """Said where a verdict could be mistaken for one on the system in use."""
+    subjects = in_detail(result).subjects
+    experiments = [s.title for s in subjects if is_experiment(s.defense, result)]
+    if not experiments:
+        return ""
+    are = "is an experiment" if len(experiments) == 1 else "are experiments"
+    said = f"{joined(experiments)} {are}: the deployed defense is “{result.about.deployed}”"
+    return said + (", and this verdict does not cover it." if len(experiments) == len(subjects) else ".")
