@@ -78,10 +78,20 @@ class Gate:
             problems.raise_any()
 
     def judged(self, result: Result) -> Result:
+        self._check_policy(result)
+        return with_verdict(result, self.policy, self.baseline, self.baseline_file)
+
+    def compared(self, result: Result) -> Result:
+        """Judged by the baseline alone. Of the policy, only the tolerances count."""
+        self._check_policy(result)
+        return with_verdict(
+            result, self.policy and self.policy.tolerances(), self.baseline, self.baseline_file
+        )
+
+    def _check_policy(self, result: Result) -> None:
         if self.policy:
             check_names(self.policy, _known(self.policy, result.definitions))
             check_labels(self.policy, result, DEFENSES.names())
-        return with_verdict(result, self.policy, self.baseline, self.baseline_file)
 
     def recorded(self, result: Result) -> Result:
         """With the gate's own options in the command that repeats it."""

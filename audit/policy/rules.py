@@ -1,7 +1,7 @@
 """A policy file, and the mistakes in one that would make a rule say nothing."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -38,6 +38,12 @@ class Policy:
     sha256: str
     owner: str | None
     rules: list[PolicyRule]
+
+    def tolerances(self) -> "Policy | None":
+        """Only what it says of a worsening, if anything."""
+        rules = [rule for rule in self.rules if rule.max_worsening is not None]
+        rules = [rule.model_copy(update={"max": None, "min": None}) for rule in rules]
+        return replace(self, rules=rules) if rules else None
 
 
 def policy_from(table: dict[str, Any], file: str, sha256: str) -> Policy:
