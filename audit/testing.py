@@ -1,21 +1,81 @@
-"""Checks for a user's own tests."""
+"""Checks for a user's own tests. Each imports what it needs, so that collecting tests stays quick."""
+
+from __future__ import annotations
 
 import tempfile
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
+from audit.core.errors import InputError
 
-from audit.core.options import Plugin
-from audit.core.plugins import Attack, Defense, Metric
-from audit.core.result import Result
-from audit.core.training import TrainingDefense
-from audit.engine.api import run
-from audit.engine.protect import protect
-from audit.engine.registry import DEFENSES, description_of
+if TYPE_CHECKING:
+    import pandas as pd
 
-__all__ = ["check_plugin"]
+    from audit.core.options import Plugin
+    from audit.core.result import Result
+
+__all__ = ["assert_no_regression", "assert_policy", "check_plugin"]
+
+
+def assert_policy(result: Result | str | Path, policy: str | Path, *, out: str | Path | None = None) -> None:
+    """Raise `AssertionError` wherever `audit check --policy` would exit with 1, 3 or 4.
+
+    The judged result and its report go to the folder `out`. Without it, they go to a new temporary folder,
+    and only if something did not pass. A rule that only warns gives a `UserWarning`.
+    """
+    __tracebackhide__ = True
+    _assert_passes(result, _given(policy, "policy"), None, out)
+
+
+def assert_no_regression(
+    result: Result | str | Path,
+    baseline: Result | str | Path,
+    *,
+    policy: str | Path | None = None,
+    out: str | Path | None = None,
+) -> None:
+    """Raise `AssertionError` wherever `audit check --baseline` would exit with 1, 3 or 4.
+
+    A `policy` gives figures their own tolerance, by `max_worsening`. Its `max` and `min` are left to
+    `assert_policy`, which also describes `out`. Weaker attacks than the baseline's raise `InputError`.
+    """
+    __tracebackhide__ = True
+    _assert_passes(result, policy, _given(baseline, "baseline"), out)
+
+
+def _given(value: Any, name: str) -> Any:
+    __tracebackhide__ = True
+    if value is None:
+        raise InputError(f"The {name} is None, so there is nothing to check the result against.")
+    return value
+
+
+def _assert_passes(
+    result: Result | str | Path,
+    policy: str | Path | None,
+    baseline: Result | str | Path | None,
+    out: str | Path | None,
+) -> None:
+    __tracebackhide__ = True
+    from audit.core.files import write_together
+    from audit.engine.check import judged_files, opened
+    from audit.reports.verdicts import explained
+
+    try:
+        stored, gate = opened(result, policy, baseline, out)
+        judged = gate.judged(stored) if baseline is None else gate.compared(stored)
+    except InputError as error:
+        raise InputError(str(error)) from None  # the frames that found the mistake say nothing to its author
+    if judged.verdict == "pass" and out is None:
+        return
+    folder = Path(tempfile.mkdtemp(prefix="audit-") if out is None else out).absolute()
+    write_together(judged_files(judged, folder))
+    message = f"{explained(judged)}\nReport: {folder / 'report.html'}"
+    if judged.blocks:
+        raise AssertionError(message)
+    if judged.verdict != "pass":
+        warnings.warn(message, stacklevel=3)
 
 
 def check_plugin(plugin: Plugin, **options: Any) -> Result:
@@ -24,6 +84,13 @@ def check_plugin(plugin: Plugin, **options: Any) -> Result:
     It must describe itself and its options, be measured, give the same figures for the same seed, and survive
     being stored. `options` go to `audit.run`, for a plugin that needs other data or another defense.
     """
+    from audit.core.plugins import Attack, Defense, Metric
+    from audit.core.result import Result
+    from audit.core.training import TrainingDefense
+    from audit.engine.api import run
+    from audit.engine.protect import protect
+    from audit.engine.registry import DEFENSES, description_of
+
     kind = "attack" if isinstance(plugin, Attack) else "metric" if isinstance(plugin, Metric) else "defense"
     _require(bool(description_of(type(plugin))), "It needs a docstring, which describes it to users.")
     for name, field in type(plugin).model_fields.items():
@@ -70,6 +137,9 @@ def _require(holds: bool, message: str) -> None:
 
 
 def _table() -> pd.DataFrame:
+    import numpy as np
+    import pandas as pd
+
     rng, n = np.random.default_rng(0), 800
     is_male, income = rng.random(n) < 0.5, rng.normal(40_000, 9000, n)
     return pd.DataFrame(

@@ -7,6 +7,15 @@ from typer import Argument, Exit, Option, Typer
 
 from audit.cli import options as o
 
+NEXT_STEPS = """
+Next{place}:
+  1. Try it on the bundled census data. There the policy fails, which shows you what a finding looks like.
+       audit run audit.toml --policy audit-policy.toml
+  2. Name your data and model in audit.toml, choose your limits in audit-policy.toml, and run that again.
+  3. Keep the result as your baseline, and commit it.
+       cp audit-out/result.json audit-baseline.json
+  4. Check every change, with `pytest tests/test_audit.py` or with the job in audit-ci.yml."""
+
 
 def check(
     result: Annotated[Path, Argument(help="A result.json, or the folder that holds one.")],
@@ -29,8 +38,22 @@ def check(
             result, policy=policy, baseline=baseline, out=out, junit=junit, markdown=markdown
         )
     console.show_result(judged, out)
+    for title, path in (("JUnit XML", junit), ("Summary", markdown)):
+        if path is not None:
+            console.say(f"{title}: {path}")
     raise Exit(exit_code(judged))
+
+
+def init(folder: Annotated[Path, Argument(help="The root of your repository.")] = Path()) -> None:
+    """Write a config, a policy, a test and a CI job to start from. It overwrites nothing."""
+    from audit.cli import console
+    from audit.engine.starter import write_starter
+
+    for path, is_new in write_starter(folder).items():
+        console.say(f"Wrote {path}" if is_new else f"Kept {path}, which was already there")
+    console.say(NEXT_STEPS.format(place="" if folder == Path() else f", in {folder}"))
 
 
 def register(app: Typer) -> None:
     app.command()(check)
+    app.command()(init)
