@@ -64,7 +64,7 @@ def _assert_passes(
 
     try:
         stored, gate = opened(result, policy, baseline, out)
-        judged = gate.judged(stored) if baseline is None else gate.compared(stored)
+        judged = gate.recorded(gate.judged(stored) if baseline is None else gate.compared(stored))
     except InputError as error:
         raise InputError(str(error)) from None  # the frames that found the mistake say nothing to its author
     if judged.verdict == "pass" and out is None:

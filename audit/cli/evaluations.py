@@ -98,6 +98,7 @@ def _evaluate(command: str, given: dict[str, Any]) -> None:
     from audit.policy.verdict import exit_code
 
     bands = {"bands": o.bands_of(given["bands"])} if "bands" in given else {}
-    result = getattr(audit, command)(**given | bands)
+    with console.plain_warnings():
+        result = getattr(audit, command)(**given | bands)
     console.show_result(result, given["out"])
     raise Exit(exit_code(result))

@@ -6,7 +6,7 @@ from pathlib import Path
 from audit.core.errors import InputError, Problems
 from audit.core.files import Files, check_writable, write_together
 from audit.core.result import Result, result_file
-from audit.engine.gate import Baseline, Gate, PolicyFile
+from audit.engine.gate import Baseline, Gate, PolicyFile, unrecorded
 from audit.engine.result_folder import PER_RECORD, check_free_folder, result_files
 from audit.reports.junit import junit_xml
 from audit.reports.markdown import markdown_summary
@@ -37,7 +37,7 @@ def check(
                 warnings.warn(
                     f"The result's own {name} was set aside. Give --{name} to apply one.", stacklevel=2
                 )
-        stored = gate.judged(stored)
+        stored = gate.recorded(gate.judged(stored))
     elif stored.verdict is None:
         raise InputError("This result has no limits to be checked against. Give --policy or --baseline.")
 
@@ -61,7 +61,7 @@ def opened(
         )
     if out is not None and (source is None or source.parent != Path(out).resolve()):
         check_free_folder(out)
-    return stored, gate
+    return unrecorded(stored) if gate.policy or gate.baseline else stored, gate
 
 
 def judged_files(result: Result, out: Path) -> Files:

@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,16 @@ from audit.engine.config import read_toml
 from audit.engine.definitions import BESIDE_PLUGINS
 from audit.engine.registry import ATTACKS, DEFENSES, METRICS
 from audit.policy.comparable import refuse_weaker_attacks
-from audit.policy.rules import CHOICES, Policy, check_labels, check_names, check_where, placed, policy_from
+from audit.policy.rules import (
+    CHOICES,
+    Policy,
+    backwards,
+    check_labels,
+    check_names,
+    check_where,
+    placed,
+    policy_from,
+)
 from audit.policy.verdict import with_verdict
 
 PolicyFile = str | Path | None
@@ -45,6 +55,10 @@ class Gate:
                 rules = policy_from(table, str(policy), hashlib.sha256(read_bytes(Path(policy))).hexdigest())
         if file is not None:
             with problems:
+                if not Path(file).exists():
+                    raise InputError(
+                        f"The baseline {file} does not exist. To record one, copy a result.json there."
+                    )
                 earlier = Result.load(file)
                 if out is not None and result_file(file).resolve() == Path(out, "result.json").resolve():
                     raise InputError(
@@ -90,14 +104,27 @@ class Gate:
 
     def _check_policy(self, result: Result) -> None:
         if self.policy:
-            check_names(self.policy, _known(self.policy, result.definitions))
+            definitions = _known(self.policy, result.definitions)
+            check_names(self.policy, definitions)
             check_labels(self.policy, result, DEFENSES.names())
+            for doubt in backwards(self.policy, definitions):
+                warnings.warn(doubt, stacklevel=2)
 
     def recorded(self, result: Result) -> Result:
         """With the gate's own options in the command that repeats it."""
-        files = {"--policy": self.policy and self.policy.file, "--baseline": self.baseline_file}
-        flags = shlex.join(word for flag, file in files.items() if file for word in (flag, file))
-        return result.model_copy(update={"command": result.command and f"{result.command} {flags}".strip()})
+        flags = _flags(self.policy.file if self.policy else None, self.baseline_file)
+        return result.model_copy(update={"command": result.command and result.command + flags})
+
+
+def unrecorded(result: Result) -> Result:
+    """Without the options of the gate that judged it before."""
+    flags = _flags(*(part.file if part else None for part in (result.policy, result.baseline)))
+    return result.model_copy(update={"command": result.command and result.command.removesuffix(flags)})
+
+
+def _flags(policy: str | None, baseline: str | None) -> str:
+    files = {"--policy": policy, "--baseline": baseline}
+    return "".join(f" {flag} {shlex.quote(file)}" for flag, file in files.items() if file)
 
 
 def _known(policy: Policy, own: dict[str, Definition]) -> dict[str, Definition]:

@@ -86,9 +86,11 @@ reason = "Example limit, not yet chosen for this system"
 # where = { fpr = 0.01 }
 # max = 0.03
 
-# With a training defense: which epsilon must be proven?
+# With a training defense: which epsilon must be proven? Name the delta too, as a larger one buys a
+# smaller epsilon.
 # [[rule]]
 # measurement = "epsilon.proven"
+# where = { delta = 1e-5 }
 # max = 3
 """
 

@@ -9,7 +9,7 @@ from statistics import NormalDist
 from audit.core.measurement import FAILED, Definition, Measurement
 from audit.core.result import AuditedDefense, Result
 from audit.core.verdicts import Change, Comparison, PolicyRule, worst
-from audit.policy.comparable import differences, pairs, refuse_incomparable
+from audit.policy.comparable import RENEW, differences, pairs, refuse_incomparable
 from audit.policy.coverage import figures_of, systems_of
 from audit.policy.groups import without_small_groups
 from audit.stats.intervals import ALPHA
@@ -121,7 +121,7 @@ def _headlines(earlier: Side, later: Side | None) -> Iterator[tuple[Key, Matched
             now, attribute = _successor(key, after), figure.labels.get("attribute")
             is_minor = name in SECONDARY or (name == "mi.estimate" and baseline.model is not None)
             is_unbounded = figure.value is not None and now is not None and now.status == "infinite"
-            is_lost = name in NEEDED and (now is None or now.value is None)
+            is_lost = FAILED in figure.labels or (name in NEEDED and (now is None or now.value is None))
             if not figure.labels.keys() & {"group", "column"} and (is_unbounded or is_lost or not is_minor):
                 # Whether each small group of an intersection has both outcomes is the luck of the sample.
                 fragile = name in ERROR_GAPS and attribute not in baseline.data.private
@@ -139,9 +139,10 @@ def _change(figure: Matched, meaning: Definition, level: float) -> Change:
         is_needed = before.status == "invalid" or before.name in LEAKAGE
         is_needed |= after is not None and after.status in ("invalid", "infinite")
         why = f"The baseline's figure is {before.status}. {before.reason}"
+        why += " Record a new baseline." * (before.status == "invalid")
         return without_values("inconclusive" if is_needed else "not_tested", why)
     if after is None or after.status in ("undefined", "invalid"):
-        why = f"It is {after.status} now. {after.reason}" if after else "This audit does not have it."
+        why = f"It is {after.status} now. {after.reason}" if after else RENEW
         is_excused = figure.fragile and after is not None and after.status == "undefined"
         return without_values("not_tested" if is_excused else "inconclusive", why)
     if before.value is None and after.value is None:

@@ -101,7 +101,8 @@ def pairs(baseline: Result, result: Result) -> list[Pair]:
 def differences(baseline: Result, result: Result) -> Iterator[str]:
     was, now = (own.data.splits.get("evaluation") for own in (baseline, result))
     if was and now and was.sha256 != now.sha256:
-        yield f"The evaluation rows changed ({was.rows:,} then, {now.rows:,} now), which can move figures."
+        counts = f" ({was.rows:,} then, {now.rows:,} now)" * (was.rows != now.rows)
+        yield f"The evaluation rows changed{counts}, which can move figures."
     if result.attacks and _attackers_rows(result) < FEWER_ROWS * _attackers_rows(baseline):
         yield (
             f"The attackers learned from {_attackers_rows(result):,} rows, and the baseline's from "

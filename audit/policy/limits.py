@@ -13,6 +13,7 @@ from audit.policy.rules import Policy
 MOST_TIMES_THE_ROWS = 1000  # past this, the value is as good as on the limit
 CANNOT_PASS = "It is a bound on the wrong side: the true figure can lie beyond the limit all the same."
 CANNOT_FAIL = "It is only a bound: the true figure can lie within the limit all the same."
+NOT_COMPARED = "No baseline was given, so its change was not judged."
 
 
 def judge_policy(policy: Policy, result: Result, comparison: Comparison | None = None) -> JudgedPolicy:
@@ -42,6 +43,8 @@ def judge_rule(rule: PolicyRule, result: Result, comparison: Comparison | None =
         judged = [judge_figure(figure, rule, result.definitions[figure.name], rows) for figure in figures]
         if rule.max_worsening is not None and comparison:
             judged = [_worse(own, _by_change(own.figure, comparison)) for own in judged]
+        elif rule.max_worsening is not None:
+            judged = [own.model_copy(update={"why": own.why or NOT_COMPARED}) for own in judged]
     verdict = worst([*(figure.verdict for figure in judged), "not_tested" if untested else "pass"])
     is_whole = not untested and all(
         f.figure.status != "invalid" and f.verdict != "not_tested" for f in judged

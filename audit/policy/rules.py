@@ -97,6 +97,18 @@ def check_names(policy: Policy, definitions: Mapping[str, Definition]) -> None:
     problems.raise_any()
 
 
+def backwards(policy: Policy, definitions: Mapping[str, Definition]) -> Iterator[str]:
+    """A rule with `min` and `max` mixed up passes what it was meant to stop."""
+    for place, rule in placed(policy):
+        worse = definitions[rule.measurement].worse
+        given, meant = ("min", "max") if worse == "higher" else ("max", "min")
+        if worse != "neither" and getattr(rule, given) is not None and getattr(rule, meant) is None:
+            yield (
+                f"A {worse} {rule.measurement} is worse, and {place} has only a {given}. "
+                f"Did you mean {meant}? If not, give both."
+            )
+
+
 def check_labels(policy: Policy, result: Result, defenses: Collection[str]) -> None:
     """Refuse a label that is nearly one of the result's. One that is simply absent leaves its rule untested.
 

@@ -18,15 +18,23 @@ OF_SWEEP: dict[str | None, Verdict] = {
 def with_verdict(
     result: Result, policy: Policy | None, baseline: Result | None = None, baseline_file: str | None = None
 ) -> Result:
-    """Any earlier policy and comparison are replaced."""
-    figures, rules = judged(result), policy.rules if policy else []
-    comparison = compare(figures, judged(baseline), rules, baseline_file) if baseline else None
-    result = result.model_copy(
-        update={"policy": policy and judge_policy(policy, figures, comparison), "baseline": comparison}
-    )
-    verdicts = [part.verdict for part in (result.policy, result.baseline) if part] + _of_sweep(result)
+    """Any earlier policy and comparison are replaced. Neither passes if the audit broke."""
+    figures, comparison, definitions = judged(result), None, result.definitions
+    if baseline:
+        # A sweep that named no best setting is compared setting by setting.
+        earlier = baseline if figures.sweep else judged(baseline)
+        comparison = compare(figures, earlier, policy.rules if policy else [], baseline_file)
+        compared = {change.before.name for change in comparison.changes}
+        lost = [name for name in baseline.definitions if name in compared and name not in definitions]
+        definitions = definitions | {name: baseline.definitions[name] for name in lost}
+    parts = {"policy": policy and judge_policy(policy, figures, comparison), "baseline": comparison}
+    for name, part in parts.items():
+        if part and part.verdict == "pass" and result.broke:
+            parts[name] = part.model_copy(update={"verdict": "inconclusive"})
+    verdicts = [part.verdict for part in parts.values() if part] + _of_sweep(result)
     verdicts += ["inconclusive"] * result.broke if verdicts else []
-    return result.model_copy(update={"verdict": worst(verdicts) if verdicts else None})
+    verdict = worst(verdicts) if verdicts else None
+    return result.model_copy(update={**parts, "verdict": verdict, "definitions": definitions})
 
 
 def _of_sweep(result: Result) -> list[Verdict]:
