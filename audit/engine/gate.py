@@ -106,7 +106,8 @@ class Gate:
         if self.policy:
             definitions = _known(self.policy, result.definitions)
             check_names(self.policy, definitions)
-            check_labels(self.policy, result, DEFENSES.names())
+            names_one = any("defense" in rule.where for rule in self.policy.rules)
+            check_labels(self.policy, result, DEFENSES.names() if names_one else ())
             for doubt in backwards(self.policy, definitions):
                 warnings.warn(doubt, stacklevel=2)
 
