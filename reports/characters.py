@@ -2,10 +2,15 @@
 
 import re
 
-# Control codes, line breaks, what XML forbids, and the marks that reorder the text around them.
-UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Control codes, line separators, what XML forbids, and the marks that reorder the text around them.
+UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """Tabs and line feeds stay."""
+    return UNSEEN.sub("\ufffd", text)
 
 
 def one_line(text: str) -> str:
     """A break would let a name pass for a line of ours, such as a verdict."""
-    return UNSEEN.sub("\ufffd", re.sub(r"[\t\r\n]+", " ", text))
+    return visible(re.sub(r"[\t\r\n]+", " ", text))

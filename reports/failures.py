@@ -32,9 +32,14 @@ def failures(result: Result) -> list[Failure]:
         what = f"{m.labels[FAILED]} failed" if FAILED in m.labels else f"{owner} gave invalid figures"
         systems.setdefault((what, m.reason or ""), {})[system_title(m.labels, result)] = None
         lost.setdefault((what, m.reason or ""), set()).add(owner)
+
+    def headline(what: str, whose: str) -> str:
+        is_told = not result.model or what.casefold() == f"{whose} failed".casefold()
+        return f"The plugin {what}." if is_told else f"The plugin {what} for {whose}."
+
     return [
         Failure(
-            f"The plugin {what}" + (f" for {joined(list(titles), MOST_NAMED)}." if result.model else "."),
+            headline(what, joined(list(titles), MOST_NAMED)),
             sentence(reason),
             frozenset(lost[what, reason]),
         )

@@ -8,7 +8,7 @@ from audit.core.measurement import Measurement
 from audit.core.result import Result
 from audit.core.sweep import Family, Sweep
 from audit.reports.systems import System, Systems
-from audit.reports.wording import NAMES
+from audit.reports.wording import NAMES, unit_of
 
 SWEEP_TABLE = "sweep.csv"
 BESIDE_LEAKAGE = {
@@ -85,13 +85,22 @@ def panels(result: Result, systems: Systems) -> list[Panel]:
                 drawn.append(
                     Panel(
                         title,
-                        meaning.unit,
+                        unit_of(name, result),
                         curves,
                         label,
-                        sweep.max_leakage if name == sweep.leakage else None,
+                        _limit(name, attribute, result),
                     )
                 )
     return drawn
+
+
+def _limit(name: str, attribute: str, result: Result) -> float | None:
+    """The strictest that the sweep or a rule sets on this figure for every defense."""
+    assert result.sweep is not None
+    rules = [judged.rule for judged in (result.policy.rules if result.policy else ())]
+    limits = [r.max for r in rules if r.measurement == name and r.where in ({}, {"attribute": attribute})]
+    limits += [result.sweep.max_leakage] * (name == result.sweep.leakage)
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def sweep_table(result: Result) -> pd.DataFrame:

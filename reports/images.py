@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit.core.space import Array
+from audit.reports.characters import one_line
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -84,7 +85,7 @@ def frontier_chart(panel: "Panel") -> str:
     with rc_context({"text.parse_math": False}):  # a column named $x$ stays text
         figure = Figure(figsize=(4.6, 3.6 + 0.2 * len(panel.curves)), layout="constrained")
         axes = figure.add_subplot(xlabel="Accuracy")
-        axes.set_title(fill(panel.title, 48), loc="left", fontsize=11, fontweight="bold")
+        axes.set_title(_label(panel.title), loc="left", fontsize=11, fontweight="bold")
         for curve, color, marker in zip(panel.curves, cycle(COLORS), cycle("osD^vP")):
             points = np.array([[(m.value, m.low, m.high) for m in point] for point in curve.points], float)
             if len(points):
@@ -94,7 +95,7 @@ def frontier_chart(panel: "Panel") -> str:
                     x[0], y[0], abs(y[1:] - y[0]), abs(x[1:] - x[0]), fmt="none", ecolor=color, alpha=0.4
                 )
                 axes.plot(
-                    x[0], y[0], marker=marker, color=color, markerfacecolor=face, label=fill(curve.title, 50)
+                    x[0], y[0], marker=marker, color=color, markerfacecolor=face, label=_label(curve.title)
                 )
         for level, style, label in (
             (panel.label_alone, "--", "The label alone"),
@@ -104,7 +105,7 @@ def frontier_chart(panel: "Panel") -> str:
                 axes.axhline(level, linestyle=style, color="#1b2230", linewidth=1.2, label=label)
         axes.xaxis.set_major_formatter(_percent)
         axes.locator_params(axis="x", nbins=6)
-        if panel.unit == "fraction":
+        if panel.unit in ("fraction", "points"):
             axes.yaxis.set_major_formatter(_percent)
         axes.set_ylabel("Bits" if panel.unit == "bits" else "")
         axes.grid(color=RULE)
@@ -137,6 +138,18 @@ def roc_chart(chart: dict[str, Any], ceiling: dict[str, Any] | None) -> str:
     axes.grid(color=RULE)
     axes.legend(loc="lower right", reverse=True)
     return _svg(figure)
+
+
+def landmarks(curve: dict[str, list[float]], resolved: list[float]) -> list[tuple[float, float]]:
+    """The last point of an ROC curve up to each false-positive rate that the rows resolve, and two more."""
+    points = [point for point in zip(curve["fpr"], curve["tpr"], strict=True) if point[0] > 0]
+    reached = (max((p for p in points if p[0] <= fpr), default=None) for fpr in (*sorted(resolved), 0.1, 0.5))
+    return list(dict.fromkeys(filter(None, reached)))
+
+
+def _label(text: str) -> str:
+    """A control code would make the SVG unreadable, and a long name would crowd out the plot."""
+    return fill(one_line(text), 48, max_lines=3, placeholder="…")
 
 
 def picture(image: Array) -> str:

@@ -23,6 +23,11 @@ WORDS: dict[Verdict, str] = {
 # Labels that say nothing: of the system, which is named apart, and those that every headline figure has.
 UNSAID = ("defense", "setting", "role", FAILED)
 USUAL = {("adversary", "retrained"), ("observes", "release"), ("method", "best"), ("accountant", "tightest")}
+SPELT_OUT = {
+    ("observes", "output"): "from the output",
+    ("fpr", "0.01"): "accusing 1 in 100 others",
+    ("fpr", "0.001"): "accusing 1 in 1,000 others",
+}
 MOST_GROUPS = 6
 MOST_BLIND = 3
 
@@ -32,7 +37,8 @@ def subject_of(m: Measurement, result: Result) -> str:
     parts = [system_title(m.labels, result)] if result.model else []
     for key, value in m.labels.items():
         if key not in UNSAID and (key, value) not in USUAL:
-            parts.append({"attribute": value, "group": f"“{value}”"}.get(key, f"{key} {value}"))
+            plain = {"attribute": value, "group": f"“{value}”"}.get(key, f"{key} {value}")
+            parts.append(SPELT_OUT.get((key, value), plain))
     return ", ".join(parts)
 
 
@@ -73,9 +79,9 @@ def figure_line(judged: JudgedFigure, rule: PolicyRule, result: Result) -> str:
     return f"{whose or 'It'}{':' if whose else ' is'} {said}".strip()
 
 
-def groups_left_out(judged: JudgedRule) -> str:
+def groups_left_out(judged: JudgedRule, most: int | None = MOST_GROUPS) -> str:
     groups = [f"{g.attribute} “{g.group}” ({counted(g.rows, 'row')})" for g in judged.left_out]
-    return f"Left out as too small: {joined(groups, MOST_GROUPS)}." if groups else ""
+    return f"Left out as too small: {joined(groups, most)}." if groups else ""
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,7 +20,7 @@ def markdown_summary(result: Result) -> str:
     rest = [check for check in checks(result) if check not in open_checks]
     blocks = [
         f"## Privacy and fairness audit of {_text(result.about.system or result.data.name)}",
-        f"**{head.word}.** {_text(head.scope)}",
+        f"**{head.word}.** {_text(head.sentence)}",
         *map(_text, head.caveats),
         _table(open_checks),
         *_listed("Main findings", (f"{f.tag}: {f.headline}" for f in foremost(result))),

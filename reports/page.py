@@ -1,5 +1,6 @@
 """The HTML report: one file that needs no network and runs no script."""
 
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -8,12 +9,20 @@ from audit.core.errors import InputError
 from audit.core.examples import Examples
 from audit.core.files import write_atomically
 from audit.core.result import Result
-from audit.reports import frontier, images, wording
-from audit.reports.findings import WITH_OWN_FINDINGS, findings
+from audit.core.verdicts import WORST_FIRST
+from audit.reports import contents, frontier, images, judgements, scope, wording
+from audit.reports.advice import next_steps
+from audit.reports.characters import visible
+from audit.reports.checks import ONLY_WARNS, unsettled
+from audit.reports.clauses import clauses
+from audit.reports.failures import failures, without_stand_ins
+from audit.reports.findings import findings
+from audit.reports.findings.ranking import foremost
 from audit.reports.findings.sweep import sweep_findings
+from audit.reports.glossary import terms_in
+from audit.reports.overview import key_figures
 from audit.reports.systems import FROZEN, OUTPUT, Systems, in_detail
-
-WITH_OWN_SECTION = {*WITH_OWN_FINDINGS, "epsilon", "fairness", "mi", "utility"}
+from audit.reports.verdicts import heading
 
 
 def report(result: Result | str | Path, *, out: str | Path) -> None:
@@ -26,6 +35,42 @@ def report(result: Result | str | Path, *, out: str | Path) -> None:
 
 
 def render(result: Result, examples: Examples | None = None, *, per_record: bool = False) -> str:
+    systems, swept = in_detail(result), Systems(result) if result.sweep else None
+    sound = without_stand_ins(result)
+    sections = contents.sections(result, systems, has_examples=examples is not None)
+    page = (
+        _templates()
+        .get_template("report.html")
+        .render(
+            result=sound,
+            title=contents.title(result),
+            sections=sections,
+            head=heading(result),
+            unsettled=unsettled(result),
+            failures=failures(result),
+            foremost=foremost(result),
+            steps=next_steps(result),
+            clauses=clauses(result),
+            tested=scope.measured(result),
+            systems=systems,
+            findings=[(subject, findings(subject, systems, result)) for subject in systems.subjects],
+            key_figures=key_figures(result, systems),
+            private_systems=[subject for subject in systems.subjects if subject.get("epsilon.proven")],
+            attacks={attack.name: attack for attack in result.attacks},
+            comparisons=contents.comparisons(systems),
+            others=contents.other_measurements(sound),
+            sweep_findings=list(sweep_findings(result)) if swept else [],
+            panels=frontier.panels(sound, swept) if swept else [],
+            lines=frontier.lines_of(result, swept) if swept else [],
+            examples=examples,
+            per_record=per_record,
+        )
+    )
+    return visible(page)
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -37,42 +82,25 @@ def render(result: Result, examples: Examples | None = None, *, per_record: bool
         number=wording.number,
         interval=wording.interval,
         figure=wording.figure,
+        limit=wording.limit,
+        sentence=wording.sentence,
+        joined=wording.joined,
         thousands="{:,}".format,
+        terms=terms_in,
         noise_map=images.noise_map,
+        landmarks=images.landmarks,
         roc_chart=images.roc_chart,
         accuracy_chart=images.accuracy_chart,
         frontier_chart=images.frontier_chart,
         picture=images.picture,
     )
-    systems, swept = in_detail(result), Systems(result) if result.sweep else None
-    gaps = result.select("fairness.demographic_parity_difference")
-    comparisons: dict[str, dict[str | None, None]] = {}
-    for gap in gaps:
-        comparisons.setdefault(gap.labels["attribute"], {})[gap.labels.get("class")] = None
-    sectioned = {
-        name
-        for plugin in (*result.attacks, *result.metrics)
-        if plugin.name in WITH_OWN_SECTION
-        for name in plugin.measures
-    }
-    return environment.get_template("report.html").render(
-        result=result,
-        systems=systems,
-        findings=[(subject, findings(subject, systems, result)) for subject in systems.subjects],
-        private_systems=[subject for subject in systems.subjects if subject.get("epsilon.proven")],
-        comparisons=comparisons,
-        others=[
-            measurement
-            for measurement in result.measurements
-            if measurement.name not in sectioned and not measurement.name.startswith("sweep.")
-        ],
-        sweep_findings=list(sweep_findings(result)) if swept else [],
-        panels=frontier.panels(result, swept) if swept else [],
-        lines=frontier.lines_of(result, swept) if swept else [],
+    environment.globals.update(
+        judgements=judgements,
+        unit_of=wording.unit_of,
         figure_of=frontier.figure_of,
-        examples=examples,
-        per_record=per_record,
-        plugin_attacks=[attack for attack in result.attacks if attack.name not in WITH_OWN_FINDINGS],
         FROZEN=FROZEN,
         OUTPUT=OUTPUT,
+        ONLY_WARNS=ONLY_WARNS,
+        WORST_FIRST=WORST_FIRST,
     )
+    return environment

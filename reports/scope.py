@@ -3,7 +3,7 @@
 from audit.core.measurement import FAILED
 from audit.core.result import Result
 from audit.reports.systems import in_detail
-from audit.reports.wording import is_experiment, joined
+from audit.reports.wording import joined
 
 # By the first part of a measurement's name.
 MAIN = {
@@ -64,7 +64,7 @@ def unlimited(result: Result) -> list[str]:
 def deployment(result: Result) -> str:
     """Said where a verdict could be mistaken for one on the system in use."""
     subjects = in_detail(result).subjects
-    experiments = [s.title for s in subjects if is_experiment(s.defense, result)]
+    experiments = [s.title for s in subjects if s.is_experiment]
     if not experiments:
         return ""
     are = "is an experiment" if len(experiments) == 1 else "are experiments"

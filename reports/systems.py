@@ -7,7 +7,7 @@ from typing import Any
 
 from audit.core.measurement import FAILED, Measurement
 from audit.core.result import AuditedDefense, Result
-from audit.reports.wording import title
+from audit.reports.wording import is_experiment, title
 
 RETRAINED = {"observes": "release", "adversary": "retrained"}
 OUTPUT = {"observes": "output", "adversary": "retrained"}
@@ -21,6 +21,7 @@ class System:
     charts: list[dict[str, Any]]
     measurements: dict[tuple[str, str | None], list[Measurement]]  # by name and attribute
     failures: dict[str, str]  # each plugin that failed on it, with the reason
+    is_experiment: bool
 
     @property
     def strongest_view(self) -> dict[str, str]:
@@ -60,9 +61,16 @@ class Systems:
         ]
         self.subjects = [system for system in self.all if system.defense.role == "subject"]
         self.releasing = [s for s in self.subjects if s.defense.name != "none" and not s.defense.trains]
-        # A release defense leaves the model as it is, so the first of those stands for them all.
-        bare = next((system for system in self.all if not system.defense.trains), None)
-        self.models = [system for system in self.all if system.defense.trains or system is bare]
+
+    def having(self, *names: str) -> list[System]:
+        """Those with a figure of one of these names. One on which the plugin failed has none."""
+        return [system for system in self.all if any(name in names for name, _ in system.measurements)]
+
+    def models(self, name: str) -> list[System]:
+        """Those with such a figure. Release defenses leave the model as it is, so one stands for all."""
+        measured = self.having(name)
+        bare = next((system for system in measured if not system.defense.trains), None)
+        return [system for system in measured if system.defense.trains or system is bare]
 
     def find(self, name: str, setting: str | None) -> System | None:
         return next((s for s in self.all if (s.defense.name, s.defense.setting) == (name, setting)), None)
@@ -101,4 +109,5 @@ def _system(defense: AuditedDefense, result: Result) -> System:
             else:
                 measurements[m.name, m.labels.get("attribute")].append(m)
     charts = [chart for chart in result.charts if own <= chart.items()]
-    return System(defense, title(defense, result), charts, dict(measurements), failures)
+    is_trial = defense.role == "subject" and is_experiment(defense, result)
+    return System(defense, title(defense, result), charts, dict(measurements), failures, is_trial)

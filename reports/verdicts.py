@@ -40,6 +40,10 @@ class Heading:
     def line(self) -> str:
         return f"{self.word}: {self.scope}"
 
+    @property
+    def sentence(self) -> str:
+        return self.scope[:1].upper() + self.scope[1:]
+
 
 def heading(result: Result) -> Heading:
     parts = ["some figures are missing or invalid"] * result.broke

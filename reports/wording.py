@@ -46,7 +46,7 @@ def number(value: float | None, unit: str, *, suffix: bool = True, apart_from: S
         text = f"{value * factor:.1g}" if abs(value) >= 1e-4 else "about 0"
     elif unit == "ratio" and shown == FOUR_FIFTHS > value:
         text = f"{floor(value * 1e4 + 1e-9) / 1e4:.4f}"
-    elif shown == factor and value < 1:
+    elif shown == factor and value < 1 and unit != "bits":
         text = f">{factor - step:.{decimals}f}"
     else:
         text = f"{shown + 0:.{decimals}f}"
@@ -111,7 +111,7 @@ def joined(items: Sequence[str], most: int | None = None) -> str:
 def title(defense: AuditedDefense, result: Result) -> str:
     """A defense's name, with its setting where the name alone would be ambiguous."""
     if not result.model:
-        return "As saved"
+        return "Saved predictions" if result.data.target else "As saved"
     name, notes = NAMES.get(defense.name, defense.name), []
     is_twin = defense.trains and defense.role == "reference"
     namesakes = [

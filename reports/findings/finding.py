@@ -20,7 +20,8 @@ Tone = Literal["alert", "open", "plain"]
 class Finding:
     """`tone` is `alert` for a shown problem, `open` for an unanswered question, and `plain` otherwise.
 
-    `topic` is the first part of the names of the measurements that it rests on.
+    `topic` is the first part of the names of the measurements that it rests on. `ruling` says what the
+    policy made of those.
     """
 
     tag: str
@@ -29,6 +30,7 @@ class Finding:
     detail: str
     topic: str = ""
     attribute: str | None = None
+    ruling: str = ""
 
 
 def baseline(subject: System) -> str:

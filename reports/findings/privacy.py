@@ -88,10 +88,11 @@ def _audit_in_words(subject: System, claimed: Estimate | None) -> str:
 
 def guarantee(defense: AuditedDefense, result: Result) -> str:
     """For a saved model. It quotes no measured figure, as those depend on the training rows."""
-    (proven,) = result.select(
+    proofs = result.select(
         "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
     )
-    if proven.value is None:
+    proven = next(iter(proofs), None)  # there is none if the accounting failed
+    if proven is None or proven.value is None:
         return "No guarantee: nothing proves that this model protects its training rows."
     if defense.not_for_release:
         return FIXED_NOISE

@@ -2,21 +2,28 @@
 
 from dataclasses import replace
 
+from audit.core.measurement import Measurement
 from audit.core.result import Result
-from audit.core.verdicts import WORST_FIRST
+from audit.core.verdicts import WORST_FIRST, worst
 from audit.reports.findings import findings
 from audit.reports.findings.finding import Finding
 from audit.reports.findings.sweep import sweep_findings
 from audit.reports.systems import System, in_detail
-from audit.reports.wording import is_experiment
+from audit.reports.wording import joined, meaning_of
 
 FOREMOST = 3
 VOIDS_A_CLAIM = ("Claim refuted", "In doubt", "Claim unproven", "No guarantee")
+RULINGS = {
+    "fail": "fails",
+    "inconclusive": "is inconclusive",
+    "not_tested": "is not tested",
+    "pass": "passes",
+}
 TONES = ("alert", "open", "plain")
 
 
 def foremost(result: Result) -> list[Finding]:
-    """A void guarantee, then what a rule did not pass, then shown problems, then open questions.
+    """A void guarantee, then what failed a rule, then shown problems, then open questions.
 
     Among equals the deployed defense comes first, and topics take turns, so that three leaks do not hide
     a gap. What broke is told beside the verdict, and a fixed seed in a banner.
@@ -26,21 +33,22 @@ def foremost(result: Result) -> list[Finding]:
     chosen = swept[:1] if result.sweep and result.sweep.outcome else []
     ranked, seen, headlines = [], [], set()
     for subject in systems.subjects:
-        is_trial = is_experiment(subject.defense, result)
+        is_trial = subject.is_experiment
         for finding in findings(subject, systems, result):
             if finding.tag in ("Broke", "Not for release") or finding.headline in headlines:
                 continue
             headlines.add(finding.headline)
-            grade = (
-                finding.tag not in VOIDS_A_CLAIM,
-                _ruled(finding, subject, result),
-                TONES.index(finding.tone),
-            )
+            ruled = _ruled(finding, subject, result)
+            grade = (finding.tag not in VOIDS_A_CLAIM, ruled > 0, TONES.index(finding.tone), ruled)
             seen.append((*grade, is_trial, finding.topic))
+            rows = "Measured on the rows of the search. " * bool(result.sweep)
+            finding = replace(finding, ruling=f"{rows}{_ruling(finding, subject, result)}".strip())
             if len(systems.subjects) > 1 or is_trial:
                 whose = subject.title + " (experiment)" * is_trial
-                is_named = subject.title in finding.headline and not is_trial
-                finding = finding if is_named else replace(finding, headline=f"{whose}: {finding.headline}")
+                said = finding.headline
+                is_named = said.startswith(subject.title) or (subject.title in said and not is_trial)
+                said = said.replace(subject.title, whose, 1) if is_named else f"{whose}: {said}"
+                finding = replace(finding, headline=said)
             ranked.append(((*grade, is_trial, seen.count(seen[-1])), finding))
     ranked.sort(key=lambda pair: pair[0])
     return [*chosen, *(finding for _, finding in ranked), *swept[len(chosen) :]][:FOREMOST]
@@ -54,13 +62,31 @@ def _ruled(finding: Finding, subject: System, result: Result) -> int:
     verdicts += [
         (c.after, c.verdict) for c in (result.baseline.changes if result.baseline else ()) if c.after
     ]
-    own = {"defense": subject.defense.name, "setting": subject.defense.setting}.items()
     places = (
         WORST_FIRST.index(verdict)
         for m, verdict in verdicts
-        if verdict in ("fail", "inconclusive")
-        and m.name.startswith(f"{finding.topic}.")
+        if verdict in ("fail", "inconclusive") and _is_about(m, finding, subject)
+    )
+    return min(places, default=len(WORST_FIRST))
+
+
+def _ruling(finding: Finding, subject: System, result: Result) -> str:
+    """A leak can be shown and still be within its limit, or have none. A reader must be told which."""
+    if result.policy is None or not finding.topic:
+        return ""
+    said = []
+    for place, judged in enumerate(result.policy.rules, 1):
+        if verdicts := [f.verdict for f in judged.figures if _is_about(f.figure, finding, subject)]:
+            title = meaning_of(judged.rule.measurement, result).title
+            said.append(f"rule {place} ({title}) {RULINGS[worst(verdicts)]}")
+    where = "On the confirmation rows" if result.sweep else "Here"
+    return f"{where}, {joined(said)}." if said else "No rule covers this."
+
+
+def _is_about(m: Measurement, finding: Finding, subject: System) -> bool:
+    own = {"defense": subject.defense.name, "setting": subject.defense.setting}.items()
+    return (
+        m.name.startswith(f"{finding.topic}.")
         and own <= m.labels.items()
         and finding.attribute in (None, m.labels.get("attribute"))
     )
-    return min(places, default=len(WORST_FIRST))

@@ -23,10 +23,14 @@ class Page(HTMLParser):
 
 def test_the_report_needs_nothing_else_and_leads_with_findings(cloaked):
     page = Page(cloaked[0] / "report.html")
-    assert all(link.startswith("data:") for link in page.links)
+    assert all(link.startswith(("data:", "#")) for link in page.links)
     assert "script" not in page.tags
     assert not re.search(r"url\(|@import", page.text)
-    assert page.text.index("No limits were set") < page.text.index("Findings") < page.text.index("Leakage by")
+    assert (
+        page.text.index("No limits were set")
+        < page.text.index("Main findings")
+        < page.text.index("Leakage by")
+    )
     assert not re.search(r"\b(safe|anonymous|compliant|fair|nan|None)\b(?! found)", page.text)
     assert "individual records" not in page.text
 
@@ -45,7 +49,7 @@ def test_users_text_stays_text(loans, tmp_path):
     )
     page = Page(tmp_path / "report.html")
     assert not {"script", "img", "b"} & set(page.tags)
-    assert f"female{HOSTILE}" in page.text
+    assert f"female{HOSTILE}".replace("\x1b", "\ufffd") in page.text
     assert "[bold]" in summary(result).plain
     assert "\x1b" not in summary(result).plain
 

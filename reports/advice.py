@@ -1,0 +1,179 @@
+"""What to do next: the few steps that follow from the verdict and the findings, most pressing first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from audit.core.result import Result
+from audit.core.verdicts import JudgedRule
+from audit.reports import scope
+from audit.reports.findings import findings
+from audit.reports.findings.finding import Finding
+from audit.reports.findings.ranking import VOIDS_A_CLAIM
+from audit.reports.systems import in_detail
+from audit.reports.wording import joined
+
+MOST_STEPS = 4
+MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """In `how`, backticks enclose what is typed."""
+
+    what: str
+    how: str
+
+
+def next_steps(result: Result) -> list[Step]:
+    systems = in_detail(result)
+    found = [finding for subject in systems.subjects for finding in findings(subject, systems, result)]
+    pressing, further = _problems(result, found)
+    steps = (
+        *_void(result, found),
+        *_sweep(result),
+        *pressing,
+        *_baseline(result),
+        *_open_rules(result),
+        *further,
+        *_routine(result),
+    )
+    return list(dict.fromkeys(steps))[:MOST_STEPS]
+
+
+def _void(result: Result, found: Sequence[Finding]) -> Iterator[Step]:
+    if result.broke:
+        yield Step(
+            "Repair what broke, and run the audit again.",
+            "A figure that is missing can hide a leak or a gap.",
+        )
+    if result.not_for_release:
+        yield Step(
+            "Do not publish this model.", "Train it again without `--seed`, so that its noise is secret."
+        )
+    if any(finding.tag in VOIDS_A_CLAIM for finding in found):
+        yield Step(
+            "Quote no epsilon that is not proven.",
+            "Withdraw any such claim from notices and assessments, and use a defense that proves its own."
+            if result.model
+            else "These settings prove none. Add noise, and account for it again.",
+        )
+
+
+def _sweep(result: Result) -> Iterator[Step]:
+    if result.sweep is None:
+        return
+    if result.sweep.outcome == "confirmed":
+        how = "`--save-defenses` keeps this very fit. Another fit of the same setting can leak differently."
+        yield Step("Take the best setting forward.", how)
+    elif result.sweep.outcome == "unconfirmed":
+        yield Step(
+            "Do not adopt the best setting yet.", "Repeat the sweep with more rows, or stronger settings."
+        )
+    elif result.sweep.outcome:
+        yield Step("Adopt none of these settings on this evidence.", "Try stronger ones, or another defense.")
+
+
+def _problems(result: Result, found: Sequence[Finding]) -> tuple[list[Step], list[Step]]:
+    """The answers to failed rules, and to problems that were shown where no rule speaks of them."""
+    judged = [figure for rule in _of(result) for figure in rule.figures]
+    keys = [(scope.topic(f.figure.name), f.figure.labels.get("attribute")) for f in judged]
+    failed = [key for key, figure in zip(keys, judged, strict=True) if figure.verdict == "fail"]
+    if result.sweep and result.sweep.max_leakage is not None:
+        keys += [(scope.topic(result.sweep.leakage), name) for name in (None, *result.data.private)]
+    alerts = [(f.topic, f.attribute) for f in found if f.tone == "alert" and f.topic != "epsilon"]
+    shown = list(dict.fromkeys([*failed, *(key for key in alerts if key not in keys)]))
+
+    pressing, further = [], []
+    for topic in dict.fromkeys(topic for topic, _ in shown):
+        remedy = _remedy(topic, [name for own, name in shown if own == topic and name], result)
+        rules = [r.verdict == "fail" and scope.topic(r.rule.measurement) == topic for r in _of(result)]
+        if any(rules):
+            how = "Change the system, or have the policy's owner record an exception."
+            pressing.append(remedy or Step(f"Resolve {_numbered(rules)}.", how))
+        elif remedy:
+            further.append(remedy)
+    return pressing, further[: MOST_STEPS - 1]
+
+
+def _remedy(topic: str, attributes: list[str], result: Result) -> Step | None:
+    named = joined(attributes, MOST_NAMED)
+    trains = any(defense.trains for defense in result.defenses)
+    stronger = "Try a smaller epsilon." if trains else "Try a training defense, such as `--defense dp-bcd`."
+    hiding = "Try Cloak's `hide` option, and compare strengths with `audit sweep`."
+    return {
+        "attribute": Step(
+            f"Treat {named} as disclosed.",
+            "A training defense does not hide it. Limit who receives the model's scores."
+            if all(s.defense.trains for s in in_detail(result).subjects) and trains
+            else f"Whoever receives the data can make an informed guess. {hiding}",
+        ),
+        "attribute_query": Step(f"Limit who may query the model, as that reveals {named}.", stronger),
+        "reconstruction": Step(
+            "Protect what is sent as you would the input.", "Compare stronger settings with `audit sweep`."
+        ),
+        "membership": Step(
+            "Treat the model as holding personal data.", f"Limit who may query it. {stronger}"
+        ),
+        "fairness": Step(
+            f"Look into the gaps by {named}.",
+            "Find out why the groups differ, and record either a justification or a change.",
+        ),
+        "utility": Step(
+            "Decide whether the model is still accurate enough.",
+            "`audit sweep` shows what each strength costs.",
+        ),
+        "epsilon": Step("Add more privacy noise.", "`audit epsilon` gives the noise that a limit needs."),
+    }.get(topic)
+
+
+def _baseline(result: Result) -> Iterator[Step]:
+    if result.baseline and result.baseline.verdict == "fail":
+        how = "Undo the change, or have the worsening accepted and record a new baseline."
+        yield Step("Find out what changed since the baseline.", how)
+    elif result.baseline and result.baseline.verdict != "pass":
+        yield Step("Make the two audits comparable.", "Run the baseline's attacks on the same attributes.")
+
+
+def _open_rules(result: Result) -> Iterator[Step]:
+    rules = _of(result)
+    undecided = [[f for f in r.figures if f.verdict == "inconclusive" and r.verdict != "fail"] for r in rules]
+    if needed := [f.more_rows for figures in undecided for f in figures if f.more_rows]:
+        which = _numbered([any(f.more_rows for f in figures) for figures in undecided])
+        how = f"That should settle {which}, if the values hold. Until then it is not a pass."
+        yield Step(f"Audit again with about {max(needed):,} more evaluation rows.", how)
+    stuck = [any(not f.more_rows and f.figure.status != "invalid" for f in figures) for figures in undecided]
+    if any(stuck):
+        how = "The figures cannot settle it as they stand. The policy's section says why."
+        yield Step(f"Take {_numbered(stuck)} to the policy's owner.", how)
+    if any(untested := [rule.verdict == "not_tested" for rule in rules]):
+        yield Step(
+            f"Supply what is missing for {_numbered(untested)}.", "A rule with nothing to judge is no pass."
+        )
+
+
+def _routine(result: Result) -> Iterator[Step]:
+    if result.policy is None and not (result.sweep and result.sweep.outcome):
+        yield Step("Set limits.", "`audit init` writes a policy to start from, and `--policy` applies it.")
+    if result.warnings:
+        yield Step("Read the warnings.", "Each tells of something that limits what this audit could show.")
+    ran = {attack.name for attack in result.attacks}
+    usual = ["attribute"] * bool(result.data.private) + ["membership", "reconstruction"]
+    missing = [name for name in usual if name not in ran]
+    if result.model and missing:
+        flags = joined([f"`--attack {name}`" for name in missing])
+        yield Step("Run the attacks that were left out.", f"Add {flags}.")
+    elif not result.model:
+        yield Step("Audit the model itself.", "No model was run here. `audit run` attacks one directly.")
+    if result.verdict == "pass":
+        how = "Then keep result.json as the `--baseline` for the next change of model or data."
+        yield Step("Record a decision in the sign-off block.", how)
+
+
+def _of(result: Result) -> list[JudgedRule]:
+    return result.policy.rules if result.policy else []
+
+
+def _numbered(chosen: Sequence[bool]) -> str:
+    """`rule 2`, or `rules 1 and 3`."""
+    places = [str(place) for place, is_chosen in enumerate(chosen, 1) if is_chosen]
+    return f"rule{'s' * (len(places) > 1)} {joined(places)}"
