@@ -177,3 +177,15 @@ def test_a_figure_that_vanished_keeps_its_definition(fairness):
     result = audit.epsilon(noise=1, delta=1e-5, baseline=earlier)
     assert result.verdict == "inconclusive"
     assert result.definitions["fairness.impact_ratio"] == earlier.definitions["fairness.impact_ratio"]
+
+
+def test_a_small_group_without_positives_is_inconclusive_until_a_rule_leaves_it_out(decisions, policy):
+    table = decisions(a=(500, 1000), b=(500, 1000), c=(6, 12))
+    unlucky = table.assign(truth=table.truth.where(table.sex != "c", 0))
+    earlier, later = (
+        audit.fairness(t, target="truth", prediction="said", private="sex") for t in (table, unlucky)
+    )
+    assert audit.check(later, baseline=earlier).verdict == "inconclusive"
+    gaps = ("fairness.equal_opportunity_difference", "fairness.equalized_odds_difference")
+    rules = policy(*(f"{gap}; max_worsening = 0.01; min_group_size = 100" for gap in gaps))
+    assert audit.check(later, baseline=earlier, policy=rules).verdict == "pass"

@@ -22,6 +22,11 @@ def test_the_baseline_catches_a_defense_that_was_taken_off():
         assert_no_regression(audit.run(**ADULT | {"defense": "none"}), HERE / "adult.json")
 
 
+def test_cloak_still_keeps_the_accuracy_and_the_attack_still_sees_through_it():
+    result = audit.run(**ADULT | {"model": "mlp", "defense": "cloak:steps=200"})
+    assert_policy(result, HERE / "cloak-policy.toml")
+
+
 def test_a_forest_still_gives_away_its_training_rows():
     result = audit.run(
         data="adult", max_rows=3000, private="sex", model="forest", attack="membership:shadows=0"
