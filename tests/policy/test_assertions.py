@@ -42,7 +42,7 @@ def test_a_failure_reads_like_a_finding_and_points_to_its_report(uneven, policy)
     assert text.startswith("Fail: 1 rule failed")
     for part in ("Impact ratio", "sex: 0.40 (0.35 to 0.46)", "at least 0.8", "Screen for adverse impact"):
         assert part in text
-    assert Path(report).is_file()
+    assert "Screen for adverse impact" in Path(report).read_text(encoding="utf-8")
     assert audit.Result.load(Path(report).parent).verdict == "fail"
 
 
