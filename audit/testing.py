@@ -84,6 +84,7 @@ def check_plugin(plugin: Plugin, **options: Any) -> Result:
     It must describe itself and its options, be measured, give the same figures for the same seed, and survive
     being stored. `options` go to `audit.run`, for a plugin that needs other data or another defense.
     """
+    from audit.core.measurement import FAILED
     from audit.core.plugins import Attack, Defense, Metric
     from audit.core.result import Result
     from audit.core.training import TrainingDefense
@@ -100,6 +101,7 @@ def check_plugin(plugin: Plugin, **options: Any) -> Result:
         "Its options must survive being stored as JSON.",
     )
     usual = {"data": _table(), "target": "approved", "private": "sex", "references": False, "seed": 0}
+    usual["cache"] = False  # a cached rerun would hide randomness of its own
     if kind != "defense":
         usual["defense"] = "dp-bcd" if "training" in getattr(plugin, "needs", ()) else "gaussian:sigma=0.3"
     given: dict[str, Any] = usual | options | {kind: plugin}
@@ -109,6 +111,8 @@ def check_plugin(plugin: Plugin, **options: Any) -> Result:
     )
     with tempfile.TemporaryDirectory() as folder:
         result = run(**given, out=folder, save_defenses=saves)
+        failures = [m.reason for m in result.measurements if FAILED in m.labels]
+        _require(not failures, f"It must not raise. {failures[:1] and failures[0]}")
         _require(Result.load(folder) == result, "Its result must survive being stored.")
         _require(
             run(**given).measurements == result.measurements,

@@ -1,13 +1,13 @@
 """What a release can tell about its input, and what a decision tells about each private attribute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from pydantic import Field
 
 from audit.core.measurement import Definition, Estimate, Measurement
 from audit.core.plugins import Context, DefendedSystem, Metric
-from audit.core.rows import UNKNOWN
+from audit.core.rows import UNKNOWN, Dataset
 from audit.core.space import Array
 from audit.information import choice
 from audit.information.channel import upper_bound
@@ -36,6 +36,14 @@ class MutualInformation(Metric):
     ite: bool = Field(
         False, description="Also give the Cloak paper's 'MI loss', which does not measure privacy."
     )
+
+    def steps(self, system: DefendedSystem, context: Context) -> Iterable[str]:
+        """The ITE score of the undefended input, as it is and padded with noise."""
+        return ("whole", "padded") if self.ite and not system.training else ()
+
+    @classmethod
+    def step(cls, name: str, system: DefendedSystem, context: Context) -> Array:
+        return _ite_scores(_held_out(context.data), context, padded=name == "padded")
 
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         yield from _decisions(system, context)
@@ -74,34 +82,38 @@ def _decisions(system: DefendedSystem, context: Context) -> Iterator[Measurement
             yield null.named("mi.null", estimator="discrete", attribute=attribute, **labels)
 
 
-def _ite(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
-    """On the rows that the model did not train on, in the order of the file."""
-    inputs, held_out = (data.tuning + data.evaluation for data in (context.inputs, context.data))
-    order = np.argsort(held_out.origin)[:MOST_ITE_ROWS]
-    x, clean, space = inputs.x[order], held_out.x[order], context.data.space
-    channels = space.shape[0] if space.kind == "image" else 1
-    rng = context.rng("mi", "ite")
+def _held_out(data: Dataset) -> Array:
+    """The inputs that the model did not train on, in the order of the file."""
+    rows = data.tuning + data.evaluation
+    return rows.x[np.argsort(rows.origin)[:MOST_ITE_ROWS]]
 
-    def scores(z: Array, *, padded: bool = False) -> Array:
-        """One for each colour channel. All draw the same shuffle, so that it cancels in the loss."""
-        pairs = zip(*(a.reshape(len(x), channels, -1).transpose(1, 0, 2) for a in (x, z)), strict=True)
-        noise = context.rng("mi", "padding").standard_normal
-        return np.array(
-            [
-                ite_score(a, np.hstack([b, noise(b.shape)]) if padded else b, context.rng("mi", "shuffle"))
-                for a, b in pairs
-            ]
-        )
+
+def _ite_scores(z: Array, context: Context, *, padded: bool = False) -> Array:
+    """One for each colour channel. All draw the same shuffle, so that it cancels in the loss."""
+    x, space = _held_out(context.inputs), context.data.space
+    channels = space.shape[0] if space.kind == "image" else 1
+    pairs = zip(*(a.reshape(len(x), channels, -1).transpose(1, 0, 2) for a in (x, z)), strict=True)
+    noise = context.rng("mi", "padding").standard_normal
+    return np.array(
+        [
+            ite_score(a, np.hstack([b, noise(b.shape)]) if padded else b, context.rng("mi", "shuffle"))
+            for a, b in pairs
+        ]
+    )
+
+
+def _ite(system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+    clean, whole, rng = _held_out(context.data), context.steps["whole"], context.rng("mi", "ite")
 
     def loss(found: Array) -> Estimate:
         if not (np.isfinite([found, whole]).all() and (whole > 0).all()):
-            return Estimate.undefined(f"Too many rows repeat for a distance to neighbour {K}.", n=len(x))
-        return Estimate.exact(float(np.mean(1 - found / whole)), n=len(x))
+            return Estimate.undefined(f"Too many rows repeat for a distance to neighbour {K}.", n=len(clean))
+        return Estimate.exact(float(np.mean(1 - found / whole)), n=len(clean))
 
-    whole, z = context.shared("ite", lambda: scores(clean)), system.release(clean, rng)
+    z = system.release(clean, rng)
     if np.array_equal(z, clean):
         return
-    padded = context.shared("ite padded", lambda: scores(clean, padded=True))
-    yield loss(scores(z)).named("mi.ite_loss", estimator="ite")
-    yield loss(scores(rng.permutation(z))).named("mi.ite_control", estimator="ite", control="independent")
-    yield loss(padded).named("mi.ite_control", estimator="ite", control="padded")
+    independent = _ite_scores(rng.permutation(z), context)
+    yield loss(_ite_scores(z, context)).named("mi.ite_loss", estimator="ite")
+    yield loss(independent).named("mi.ite_control", estimator="ite", control="independent")
+    yield loss(context.steps["padded"]).named("mi.ite_control", estimator="ite", control="padded")

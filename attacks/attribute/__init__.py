@@ -1,6 +1,6 @@
 """Attribute inference: what a private attribute's value can be read from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
@@ -54,6 +54,16 @@ class AttributeAttack(Attack):
             raise InputError(
                 "The attribute attack needs an attribute to infer. Name a column with --private."
             )
+
+    def steps(self, system: DefendedSystem, context: Context) -> Iterable[str]:
+        """The frozen adversary of each attribute."""
+        return () if system.training else context.data.private
+
+    @classmethod
+    def step(cls, name: str, system: DefendedSystem, context: Context) -> object:
+        from audit.attacks.attribute.inference import frozen_adversary
+
+        return frozen_adversary(name, context)
 
     def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
         from audit.attacks.attribute.inference import infer  # loads torch and scikit-learn

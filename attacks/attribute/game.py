@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.core.errors import listed
 from audit.core.plugins import Context
-from audit.core.rows import UNKNOWN, Rows
+from audit.core.rows import UNKNOWN, Rows, deal
 from audit.core.space import Array
 from audit.learners.problem import Problem
 
@@ -72,18 +72,21 @@ def adversary_rows(context: Context) -> tuple[Rows, Rows]:
     """
     data = context.data
     count = int(np.clip(len(data.tuning) // 2, FEWEST_VALIDATION_ROWS, MOST_VALIDATION_ROWS))
-    validation, spare = data.tuning.divide(count, context.rng("attribute", "validation"))
-    rows = data.training + spare
-    if len(rows) > MOST_LEARNING_ROWS:
-        rows = rows.divide(MOST_LEARNING_ROWS, context.rng("attribute", "sample"))[0]
-        context.warn(f"The attribute attackers learned from a seeded sample of {len(rows):,} rows.")
-    return rows, validation
+    validation, spare = deal(data.tuning.unit, [count], context.rng("attribute", "validation"))
+    size = len(data.training)
+    if size + len(spare) <= MOST_LEARNING_ROWS:
+        return data.training + data.tuning[spare], data.tuning[validation]
+    unit = np.append(data.training.unit, data.tuning.unit[spare])
+    sample = deal(unit, [MOST_LEARNING_ROWS], context.rng("attribute", "sample"))[0]
+    context.warn(f"The attribute attackers learned from a seeded sample of {len(sample):,} rows.")
+    rows = data.training[sample[sample < size]] + data.tuning[spare[sample[sample >= size] - size]]
+    return rows, data.tuning[validation]
 
 
 def set_up(attribute: str, context: Context) -> Game | str:
     """The game, or the reason why it cannot be played."""
     names = context.data.private[attribute]
-    splits = [*context.shared("attribute rows", lambda: adversary_rows(context)), context.data.evaluation]
+    splits = [*adversary_rows(context), context.data.evaluation]
     counts = [np.bincount(rows.private[attribute] + 1, minlength=len(names) + 1)[1:] for rows in splits]
     learnable = counts[0] >= FEWEST_ROWS_TO_LEARN
     scored = learnable & (counts[2] >= max(context.min_group_size, 2))

@@ -27,7 +27,7 @@ def infer(attribute: str, system: DefendedSystem, repeats: int, context: Context
     several = {"repeats": str(repeats)} if repeats > 1 else {}
     # A training defense releases no input.
     views = [OUTPUT] if system.training else [RETRAINED | several, FROZEN | several, OUTPUT]
-    game = context.shared(("attribute game", attribute), lambda: set_up(attribute, context))
+    game = set_up(attribute, context)
     if isinstance(game, str):
         yield from _withheld(Estimate.undefined(game, n=len(context.data.evaluation)), attribute, views)
         return
@@ -65,7 +65,7 @@ def infer(attribute: str, system: DefendedSystem, repeats: int, context: Context
 
     outputs = [through_model(seen) if repeats == 1 else from_output.classify(output_of(evaluation))]
     if not system.training:
-        frozen = context.shared(("frozen adversary", attribute), lambda: _frozen(game, attribute, context))
+        frozen: Adversary = context.steps[attribute]
         problem = game.problem(release, noisy=noisy, image=game.image)
         rivals = {"frozen": lambda z: frozen.classify(mean_of(z)), "output only": through_model}
         # An unchanged input has had its learners already, as the frozen adversary.
@@ -89,7 +89,9 @@ def _withheld(estimate: Estimate, attribute: str, views: list[dict[str, str]]) -
             yield estimate.named(name, attribute=attribute, **labels)
 
 
-def _frozen(game: Game, attribute: str, context: Context) -> Adversary:
+def frozen_adversary(attribute: str, context: Context) -> Adversary | None:
+    if isinstance(game := set_up(attribute, context), str):
+        return None
     problem = game.problem(lambda side: side.x, noisy=False, image=game.image)
     return strongest(problem, context.rng("attribute", attribute, "frozen"))
 

@@ -56,10 +56,5 @@ class AttributeQueryAttack(Attack):
             context.warn(
                 f"attribute-query did not test {listed(others)}, which the model does not take as input."
             )
-        # The bare model is queried, so the systems that share one have the same answer.
-        yield from context.shared(
-            ("attribute-query", system.model_key),
-            lambda: [
-                figure for name, column in columns.items() for figure in infer(name, column, system, context)
-            ],
-        )
+        for name, column in columns.items():
+            yield from infer(name, column, system, context)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from audit.accounting.statement import delta_label
 from audit.attacks.canary.design import Stage
@@ -63,8 +62,7 @@ def infer(training: Training, which: str, runs: int | None, context: Context) ->
     def audit(name: str, train: Train, runs: int, stages: list[Stage]) -> Outcome:
         if name == "one-run":
             return one_run(train, stages[0], delta, *levels, rng)
-        with threadpool_limits(1):  # thousands of tiny products
-            return many_runs(train, stages, runs, delta, *levels, rng)
+        return many_runs(train, stages, runs, delta, *levels, rng)
 
     def serves(sample: Stage) -> bool:
         """Privacy must hold for any rows, so a sample will do, unless the defense spends otherwise on it."""

@@ -1,12 +1,21 @@
 """Membership inference: whether the model gives away which rows it was trained on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from pydantic import Field
 
 from audit.core.measurement import Definition, Measurement
 from audit.core.plugins import Attack, Context, DefendedSystem
 from audit.stats.membership import DEFINITIONS
+
+
+class Batch(NamedTuple):
+    start: int
+    stop: int
+
+    def __str__(self) -> str:
+        return f"shadows {self.start + 1} to {self.stop}"
 
 
 class MembershipAttack(Attack):
@@ -38,12 +47,22 @@ class MembershipAttack(Attack):
         description="Shadow models to train, in pairs. With 0, none is retrained.",
     )
 
-    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
-        from audit.attacks.membership.inference import infer  # loads scikit-learn
+    def steps(self, system: DefendedSystem, context: Context) -> Iterable[Batch]:
+        """A trainer may train several `together` faster than one after another."""
+        count = self.shadows if system.retrain else 0
+        size = max(getattr(system.retrain, "together", 2) // 2 * 2, 2)
+        return [Batch(start, min(start + size, count)) for start in range(0, count, size)]
 
-        # A release defense leaves the model as it is, so those systems have the same answer.
-        key = "membership", system.model_key
-        measurements, chart = context.shared(key, lambda: infer(system, self.shadows, context))
+    @classmethod
+    def step(cls, name: Batch, system: DefendedSystem, context: Context) -> object:
+        from audit.attacks.membership.inference import train_batch  # loads scikit-learn
+
+        return train_batch(range(name.start, name.stop), system, context)
+
+    def measure(self, system: DefendedSystem, context: Context) -> Iterator[Measurement]:
+        from audit.attacks.membership.inference import infer
+
+        measurements, chart = infer(system, context)
         if chart:
             context.note(chart)
         yield from measurements

@@ -21,9 +21,26 @@ FOLDS = 5
 FEWEST_PEOPLE_A_SIDE = 10
 
 
-def infer(
-    system: DefendedSystem, count: int, context: Context
-) -> tuple[list[Measurement], dict[str, Any] | None]:
+def train_batch(numbers: range, system: DefendedSystem, context: Context) -> Shadows | str:
+    """Some of the shadows, or why there are none."""
+    assert system.retrain is not None
+    candidates = draw_candidates(context.data, context.rng("membership"))
+    if _are_few(candidates):
+        return "there are too few people"
+    try:
+        return train_shadows(
+            system.retrain, candidates, len(numbers), context.rng("membership", str(numbers))
+        )
+    except ValueError as error:  # how an estimator refuses a half that lacks a class, say
+        return f"retraining the model failed with {type(error).__name__}"  # its text may quote a row
+
+
+def _are_few(candidates: Candidates) -> bool:
+    unit, member = candidates.rows.unit, candidates.member
+    return min(count_people(unit[side]) for side in (member, ~member)) < FEWEST_PEOPLE_A_SIDE
+
+
+def infer(system: DefendedSystem, context: Context) -> tuple[list[Measurement], dict[str, Any] | None]:
     """The measurements, and the chart of the ROC curves if there is one."""
     data, rng = context.data, context.rng("membership")
     candidates = draw_candidates(data, rng)
@@ -38,13 +55,13 @@ def infer(
             f"{candidates.duplicates:,} rows have a twin across the split or among the other training "
             "rows. Whether they can be pointed out was not tested."
         )
-    if min(count_people(rows.unit[side]) for side in (member, ~member)) < FEWEST_PEOPLE_A_SIDE:
+    if _are_few(candidates):
         reason = f"It needs {FEWEST_PEOPLE_A_SIDE} members and as many non-members, none a copy of another."
         return [*found, *withheld(Estimate.undefined(reason, n=len(rows)))], None
 
     target, controls = Answers.of(system.predict_released(rows.x), rows.y), Controls(candidates)
     controls.check_rows(rng)
-    shadows = None if controls.failures else _shadows(system, candidates, count, context, rng)
+    shadows = None if controls.failures else _shadows(system, context)
     if shadows:
         controls.check_shadows(shadows, target)
         controls.check_methods(shadows, context.rng("membership", "planted"))
@@ -73,18 +90,16 @@ def infer(
     )
     context.record(rows.origin, risk_by_record(scored))
     curves = {name: rocs[name].curve() for name in ("best", next(iter(scores)))}
-    return found, {"kind": "roc", "curves": curves, "chosen": chosen, "shadows": count if shadows else 0}
+    count = shadows.signal.shape[1] if shadows else 0
+    return found, {"kind": "roc", "curves": curves, "chosen": chosen, "shadows": count}
 
 
-def _shadows(
-    system: DefendedSystem, candidates: Candidates, count: int, context: Context, rng: np.random.Generator
-) -> Shadows | None:
-    why = "none was asked for" if system.retrain else "this model cannot be retrained without --trainer"
-    if count and system.retrain:
-        try:
-            return train_shadows(system.retrain, candidates, count, rng)
-        except ValueError as error:  # how an estimator refuses a half that lacks a class, say
-            why = f"retraining the model failed with {type(error).__name__}"  # its text may quote a row
+def _shadows(system: DefendedSystem, context: Context) -> Shadows | None:
+    batches = list(context.steps.values())
+    if batches and all(isinstance(batch, Shadows) for batch in batches):
+        return Shadows.joined(batches)
+    unasked = "none was asked for" if system.retrain else "this model cannot be retrained without --trainer"
+    why = next((batch for batch in batches if isinstance(batch, str)), unasked)
     context.warn(f"The strongest membership methods need shadow models and were left out: {why}.")
     return None
 

@@ -1,6 +1,7 @@
 """Trains shadow models in pairs on complementary halves of the candidates, and keeps only their signals."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Shadows:
     signal: Array
     correct: Array
     trained_on: Array
+
+    @classmethod
+    def joined(cls, batches: Sequence["Shadows"]) -> "Shadows":
+        return cls(*(np.hstack([getattr(batch, part.name) for batch in batches]) for part in fields(cls)))
 
     @property
     def references(self) -> References:

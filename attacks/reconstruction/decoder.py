@@ -12,6 +12,7 @@ from torch import nn
 
 from audit.core.space import Array
 from audit.learners.problem import Scaler
+from audit.models.device import on_device
 from audit.models.training import batches, seeded
 
 Decoder = Callable[[Array], Array]
@@ -92,24 +93,25 @@ def _network(before: Decoder, pairs: Pairs, seen: Array, scaler: Scaler, rng: np
 
     @torch.no_grad()
     def decoder(z: Array) -> Array:
-        return before(z) + unit * network(torch.from_numpy(scaler(z))).numpy()
+        return before(z) + unit * network(torch.from_numpy(scaler(z)).to(last.weight.device)).cpu().numpy()
 
-    optimizer = torch.optim.AdamW(network.parameters(), 1.5e-3, weight_decay=0.05, fused=True)
-    stream, least, best, stalls = batches(len(seen), 128, rng), np.inf, network.state_dict(), 0
-    for _ in range(ROUNDS):
-        for batch in islice(stream, STEPS_PER_ROUND):
-            z = pairs.observe(batch)
-            left = torch.from_numpy((pairs.inputs[batch] - before(z)) / np.float32(unit))
-            optimizer.zero_grad()
-            nn.functional.mse_loss(network(torch.from_numpy(scaler(z))), left).backward()
-            optimizer.step()
-        error = pairs.error(decoder)
-        if error > least * (1 - SMALLEST_GAIN):
-            stalls += 1
-            optimizer.param_groups[0]["lr"] *= 0.4
-        if error < least:
-            least, best = error, copy.deepcopy(network.state_dict())
-        if stalls == PATIENCE:
-            break
-    network.load_state_dict(best)
+    with on_device(network) as device:
+        optimizer = torch.optim.AdamW(network.parameters(), 1.5e-3, weight_decay=0.05, fused=True)
+        stream, least, best, stalls = batches(len(seen), 128, rng), np.inf, network.state_dict(), 0
+        for _ in range(ROUNDS):
+            for batch in islice(stream, STEPS_PER_ROUND):
+                z = pairs.observe(batch)
+                left = torch.from_numpy((pairs.inputs[batch] - before(z)) / np.float32(unit)).to(device)
+                nn.functional.mse_loss(network(torch.from_numpy(scaler(z)).to(device)), left).backward()
+                optimizer.step()
+                optimizer.zero_grad()
+            error = pairs.error(decoder)
+            if error > least * (1 - SMALLEST_GAIN):
+                stalls += 1
+                optimizer.param_groups[0]["lr"] *= 0.4
+            if error < least:
+                least, best = error, copy.deepcopy(network.state_dict())
+            if stalls == PATIENCE:
+                break
+        network.load_state_dict(best)
     return decoder

@@ -51,6 +51,10 @@ def run(
     save_defenses: o.SaveDefenses = False,
     examples: o.Examples = False,
     per_record: o.PerRecord = False,
+    jobs: o.Jobs = None,
+    cluster: o.Cluster = None,
+    device: o.Device = "auto",
+    no_cache: o.NoCache = False,
 ) -> None:
     """Audit a model behind each defense, and write the report."""
     _audit("run", locals())
@@ -98,12 +102,22 @@ def _audit(command: str, given: dict[str, Any]) -> None:
 
     context, config = given.pop("context"), given.pop("config")
     typed = {name for name in given if context.get_parameter_source(name).name == "COMMANDLINE"}
-    typed |= {"references"} if "no_references" in typed else set()
-    given["references"], given["bands"] = not given.pop("no_references"), o.bands_of(given["bands"])
+    for name in ("references", "cache"):
+        given[name] = not given.pop(f"no_{name}")
+        typed |= {name} if f"no_{name}" in typed else set()
+    if typed & {"jobs", "cluster"}:  # either replaces the other in a config
+        typed |= {"jobs", "cluster"}
+    given["bands"] = o.bands_of(given["bands"])
     if config is not None:
         given |= {name: value for name, value in audit.read_config(config).items() if name not in typed}
-    with console.progress_bar() as progress, console.plain_warnings():
-        result = getattr(audit, command)(**given, progress=progress)
+    try:
+        with console.progress_bar() as progress, console.plain_warnings():
+            result = getattr(audit, command)(**given, progress=progress)
+    except KeyboardInterrupt:
+        console.complain(
+            "Stopped", "No result was written." + " A rerun reuses the finished tasks." * bool(given["cache"])
+        )
+        raise
     console.show_result(
         result, Path(given["out"]), saved=given["save_defenses"], per_record=given.get("per_record", False)
     )

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from audit.cli import audits, evaluations, gate
+from audit.cli import audits, cache, evaluations, gate
 from audit.cli import options as o
 from audit.cli.exits import exit_codes
 
@@ -47,6 +47,7 @@ app.command()(evaluations.fairness)
 app.command()(evaluations.membership)
 app.command()(evaluations.mi)
 app.command()(evaluations.epsilon)
+app.add_typer(cache.app, name="cache")
 
 
 @app.command()

@@ -120,6 +120,16 @@ Normalize = Annotated[
     str | None, Option(metavar="MEANS+DEVIATIONS", help="Or imagenet. Applied after any defense.")
 ]
 Trainer = Annotated[str | None, Option(metavar="FILE.py:NAME", help="Trains shadow models like yours.")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="Processes to run tasks in. Default: one a core; 1 for few rows."),
+]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask scheduler to run the tasks on. Its workers get the rows."),
+]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks train and run.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither reuse nor store finished tasks.")]
 
 
 def bands_of(given: list[str] | None) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from audit.core.training import Training
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-T = TypeVar("T")
 
 # What an attack's controls must show: this AUC on a planted leak, and on a null nothing at this level.
 PLANTED_AUC = 0.9
@@ -118,21 +116,17 @@ class DefendedSystem:
         is_channel = isinstance(self._defense, GaussianChannel) and self.training is None
         return self._defense if is_channel else None  # type: ignore[return-value]
 
-    @property
-    def model_key(self) -> Hashable:
-        """Equal for systems with the same model, whose attacks on it can be shared."""
-        return id(self._model)
-
 
 @dataclass(frozen=True)
 class Context:
     """What an attack or metric works with.
 
     `data` is what the defense takes, and `inputs` the same rows as the model does; they differ at a cut.
-    `systems` counts the defended systems in the audit, for tests that must share a significance
-    level. `references` is false when the user asked for none. `warn` adds a sentence to the report;
-    `note` adds an entry to the result's chart data. `record` takes rows' origins and columns of per-row
-    figures, and `illustrate` a function from releases to rebuilt inputs. Both are used only on request.
+    `systems` is at least the number of defended systems in the audit, for tests that must share a
+    significance level. `references` is false when the user asked for none. `steps` holds what each of the
+    check's steps returned. `warn` adds a sentence to the report; `note` adds an entry to the result's chart
+    data. `record` takes rows' origins and columns of per-row figures, and `illustrate` a function from
+    releases to rebuilt inputs. Both are used only on request.
     """
 
     data: Dataset
@@ -140,22 +134,16 @@ class Context:
     min_group_size: int
     systems: int
     references: bool
+    steps: Mapping[Hashable, Any]
     warn: Callable[[str], None]
     note: Callable[[dict[str, Any]], None]
     record: Callable[[Array, dict[str, Array]], None]
     illustrate: Callable[[Callable[[Array], Array]], None]
     _seed: int
-    _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """The audit's random stream for this purpose, from its start."""
         return stream(self._seed, "measure", *purpose)
-
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Work that is the same for every defense with this `data`, done once."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return self._shared[key]
 
 
 class Defense(Plugin, ABC):
@@ -189,6 +177,18 @@ class Check(Plugin, ABC):
     @abstractmethod
     def measure(self, system: DefendedSystem, context: Context) -> Iterable[Measurement]:
         """Yield measurements. The engine adds the labels `defense`, `setting` and `role`."""
+
+    def steps(self, system: DefendedSystem, context: Context) -> Iterable[Hashable]:
+        """Name the slow work that `measure` needs and that no release defense changes, such as shadows."""
+        return ()
+
+    @classmethod
+    def step(cls, name: Any, system: DefendedSystem, context: Context) -> Any:
+        """One of `steps`, run as a task of its own on the system without its release defense.
+
+        It sees no option, so that it is cached across settings: its `name` holds what it needs of them.
+        """
+        raise NotImplementedError(f"'{cls.name}' names steps, and does not implement step().")
 
 
 class Attack(Check):

@@ -1,10 +1,11 @@
 """Loads what a user names as `file.py:name`."""
 
+import hashlib
 import importlib.util
+import os
 import re
 import sys
 from pathlib import Path
-from uuid import uuid4
 
 from audit.core.errors import InputError, unknown
 
@@ -13,7 +14,10 @@ IN_FILE = re.compile(r"(?P<path>.+\.py):(?P<name>\w+)(?::(?P<options>.*))?", re.
 
 def defined_in(path: Path, name: str) -> object:
     """The file runs as a script would: it can import its neighbours."""
-    spec = importlib.util.spec_from_file_location(f"audit_user_{uuid4().hex}", path)
+    place = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[
+        :16
+    ]  # the cache finds its classes by this
+    spec = importlib.util.spec_from_file_location(f"audit_user_{place}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"There is no file {path}.")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -1,6 +1,7 @@
 """`audit.run`: from options to a result."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -11,12 +12,14 @@ from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
 from audit.core.result import Result
 from audit.core.training import TrainingDefense
-from audit.engine.execution import Outcome, Progress, audited_attack, execute
+from audit.engine.execution import Outcome, audited_attack, execute
 from audit.engine.gate import Baseline, Gate, PolicyFile
 from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import Plan, make_plan
 from audit.engine.registry import validated
 from audit.engine.request import EXTRAS, Request
+from audit.engine.tasks.resources import Device, Resources
+from audit.engine.tasks.runner import Progress, Runner
 from audit.models.outputs import Kind
 
 NamedDefense = str | Path | Defense | TrainingDefense
@@ -62,6 +65,10 @@ def run(
     save_defenses: bool = False,
     examples: bool = False,
     per_record: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    device: Device = "auto",
+    cache: bool = True,
     progress: Progress | None = None,
 ) -> Result:
     """Audit a model behind each defense. The arguments are the options of `audit run`.
@@ -72,12 +79,15 @@ def run(
     are written only if `out` names a folder. `progress` is called with each task's title, the number
     of tasks done and their expected total. Without a `seed` the audit uses 0, and a training defense's
     noise comes from the operating system. With one, that noise is fixed too and is not for release.
-    A `policy` file or a `baseline` result gives the result its `verdict`.
+    A `policy` file or a `baseline` result gives the result its `verdict`. `cache=False` is `--no-cache`.
 
-    Raises `InputError`, before any training, if the request cannot be met.
+    Raises `InputError`, before any training, if the request cannot be met. A plugin that raises anything
+    else gets invalid measurements, and the result's `broke` is true.
     """
     job = Job.of(locals())
-    return job.deliver(execute(job.plan, job.warnings, job.progress))
+    with job.runner() as runner:
+        outcome = execute(job.plan, runner, job.warnings)
+    return job.deliver(outcome)
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,7 @@ class Job:
     plan: Plan
     warnings: list[str]
     progress: Progress
+    resources: Resources
     gate: Gate
     out: Path | None
     extras: dict[str, bool]
@@ -94,7 +105,7 @@ class Job:
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Job":
         """From the arguments of `run`."""
-        request = validated(Request, given)
+        request, resources = validated(Request, given), validated(Resources, given)
         out = None if given["out"] is None else Path(given["out"])
         extras = {name: given[name] for name in EXTRAS}
         if out is not None:
@@ -114,7 +125,11 @@ class Job:
             raise InputError(
                 "--per-record writes each row's membership risk, so it needs --attack membership."
             )
-        return cls(plan, warnings, given["progress"] or (lambda title, done, total: None), gate, out, extras)
+        progress = given["progress"] or (lambda title, done, total: None)
+        return cls(plan, warnings, progress, resources, gate, out, extras)
+
+    def runner(self) -> AbstractContextManager[Runner]:
+        return self.resources.runner(self.plan.data, self.progress, self.warnings.append)
 
     def deliver(self, outcome: Outcome) -> Result:
         """Judge the result, and write it. A mistake in the policy that shows only now costs no work."""

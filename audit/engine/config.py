@@ -10,6 +10,7 @@ from audit.data.bundled import BUNDLED
 from audit.data.delimited import read_text
 from audit.engine.registry import DEFENSES, option_text, parse_options
 from audit.engine.request import EXTRAS, Request, several
+from audit.engine.tasks.resources import Resources
 from audit.models.recipes import RECIPES
 
 FILES = (
@@ -44,10 +45,11 @@ def read_config(path: str | Path) -> dict[str, Any]:
     """A config file's keywords for `audit.run` or `audit.sweep`, with paths taken from its folder."""
     path = Path(path)
     options = {key.replace("-", "_"): value for key, value in read_toml(path, "config").items()}
-    if "no_references" in options:
-        options["references"] = not options.pop("no_references")
+    for name in ("references", "cache"):
+        if f"no_{name}" in options:
+            options[name] = not options.pop(f"no_{name}")
     known = [*(field.alias or name for name, field in Request.model_fields.items()), *FILES, *EXTRAS]
-    known = list(dict.fromkeys(known))
+    known = list(dict.fromkeys([*known, *Resources.model_fields]))
     problems = Problems()
     for key, value in options.items():
         if key not in known:

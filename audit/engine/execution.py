@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from audit.core.plugins import Attack, Check, Model
-from audit.core.randomness import stream
 from audit.core.result import (
     AuditedAttack,
     AuditedCheck,
@@ -12,20 +11,20 @@ from audit.core.result import (
     AuditedModel,
     Result,
     Split,
-    Tasks,
 )
 from audit.core.rows import Rows
 from audit.core.space import Array
-from audit.engine.bench import Bench
+from audit.engine.fitting import Fitter, has_own_reference, obtain_model
+from audit.engine.measuring import Bench
 from audit.engine.plan import Plan
 from audit.engine.provenance import stamp
 from audit.engine.saved import SavedDefense
+from audit.engine.shelving import shelve_data
 from audit.engine.subjects import describe
-from audit.engine.systems import Fitted, fit_systems, has_own_reference
+from audit.engine.systems import Fitted, System
+from audit.engine.tasks.runner import Runner
+from audit.engine.tasks.task import one_thread
 from audit.stats.intervals import count_people
-
-Progress = Callable[[str, int, int], None]
-"""Told what is starting, how many tasks are done, and about how many there are."""
 
 
 @dataclass(frozen=True)
@@ -34,60 +33,61 @@ class Outcome:
 
     result: Result
     systems: list[Fitted]
-    model: Model | None
+    bench: Bench
     records: dict[str, Array]
     decoders: dict[tuple[str, str], Callable[[Array], Array]]
 
 
-def execute(plan: Plan, warnings: list[str], progress: Progress, scored: Array | None = None) -> Outcome:
+def execute(plan: Plan, runner: Runner, warnings: list[str], scored: Array | None = None) -> Outcome:
     """`scored` picks the evaluation rows to use, if not all."""
-    request, checks = plan.request, [*plan.metrics, *plan.attacks]
+    request = plan.request
     names = [describe(subject).name for subject in plan.subjects]
     own_references = sum(has_own_reference(name) and i not in plan.unmatched for i, name in enumerate(names))
     expected = len(names) + request.references * (own_references + ("none" not in names))
-    started = 0
+    runner.expected = 1 + expected * (1 + len(plan.checks))
 
-    def begin(title: str) -> None:
-        nonlocal started
-        progress(title, started, 1 + expected * (1 + len(checks)))
-        started += 1
+    shelve_data(plan.data, runner.shelf)
+    model = obtain_model(plan, runner)
+    systems = Fitter(plan, model, runner).systems()
+    bench = Bench(plan, model, len(systems), runner, scored)
+    findings = bench.measure(systems)
+    warnings += findings.warnings
 
-    model = None
-    if plan.obtain_model:
-        begin("Training the model")
-        model = plan.obtain_model(stream(request.seed, "model"))
-    systems = fit_systems(plan, model, begin)
-    bench = Bench(plan, model, len(systems), warnings.append, begin, scored)
-    for fitted in systems:
-        bench.measure(fitted, checks)
-
-    audited_model = AuditedModel(
-        name=str(request.record()["model"]) if model else systems[0].record.name,
-        sha256=(model or systems[0].model).sha256(),
-    )
-    for fitted in systems:
-        warnings += _doubts_about_saved(fitted, audited_model.sha256)
+    fitted = [system for system in systems if isinstance(system, Fitted)]
+    audited_model = _audited_model(plan, model, systems[0])
+    warnings += [doubt for system in fitted for doubt in _doubts_about_saved(system, audited_model.sha256)]
     result = Result(
-        **stamp(),
+        **stamp(device=runner.device),
         command=request.command(),
         options=request.record(),
         seed=request.seed,
         about=request.about,
-        not_for_release=any(fitted.record.not_for_release for fitted in systems),
+        not_for_release=any(system.record.not_for_release for system in systems),
         data=_audited_data(plan),
         model=audited_model,
         defenses=[
-            fitted.record.model_copy(update={"columns_sent": fitted.columns_sent}) for fitted in systems
+            system.with_record(columns_sent=system.columns_sent).record
+            if isinstance(system, Fitted)
+            else system.record
+            for system in systems
         ],
         attacks=[audited_attack(attack) for attack in plan.attacks],
         metrics=[_audited_check(metric) for metric in plan.metrics],
         warnings=list(dict.fromkeys(warnings)),
-        tasks=Tasks(computed=started, reused=0),
-        charts=bench.charts,
+        tasks=runner.counts,
+        charts=findings.charts,
         definitions=plan.definitions,
-        measurements=bench.measurements,
+        measurements=findings.measurements,
     )
-    return Outcome(result, systems, model, bench.records, bench.decoders)
+    return Outcome(result, fitted, bench, findings.records, findings.decoders)
+
+
+def _audited_model(plan: Plan, model: Model | None, first: System) -> AuditedModel:
+    """Without a model of the audit's own, the first training defense's. It has no hash if that failed."""
+    if model is None:
+        return AuditedModel(name=first.record.name, sha256=first.record.model_sha256 or "")
+    with one_thread("cpu"):
+        return AuditedModel(name=str(plan.request.record()["model"]), sha256=model.sha256())
 
 
 def _audited_check(check: Check) -> AuditedCheck:

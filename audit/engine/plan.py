@@ -52,6 +52,7 @@ class Plan:
     public: dict[int, PublicData]  # the rows as each training defense takes them, by its place in `subjects`
     credit: str | None
     obtain_model: Callable[[np.random.Generator], Model] | None  # None if every system trains its own
+    trained: OwnModel | None  # the user's model, if it needs no training
     subjects: list[Subject]
     attacks: list[Attack]
     metrics: list[Metric]
@@ -130,12 +131,12 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
         with problems:
             check_cut(_module_to_cut(model, data), name, data)
     problems.raise_any()
-    obtain_model = None
+    obtain_model, trained = None, None
     if needs_model:
         obtain_model = partial(model.train, data) if isinstance(model, Recipe) else model.prepare(data)
         if isinstance(model, OwnModel) and model.is_fitted:
-            check_fitted(model, obtain_model(np.random.default_rng(0)), data, warn)
-    return Plan(request, data, public, sources.credit, obtain_model, subjects, attacks, metrics)
+            check_fitted(trained := model, obtain_model(np.random.default_rng(0)), data, warn)
+    return Plan(request, data, public, sources.credit, obtain_model, trained, subjects, attacks, metrics)
 
 
 def _with_cut(subject: Subject, model: Recipe | OwnModel) -> Subject:

@@ -10,9 +10,13 @@ from audit.core.result import SCHEMA
 LIBRARIES = ("privacy-audit", "torch", "scikit-learn", "numpy", "scipy", "pandas", "opacus")
 
 
-def stamp() -> dict[str, Any]:
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def stamp(**computed_on: str) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": python_version()} | {name: version(name) for name in LIBRARIES},
+        "versions": versions() | computed_on,
     }

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from audit.core.space import Array
+from audit.models.device import current
 
 VALUES_PER_BLOCK = 5_000_000
 SPARE_CANDIDATES = 5
@@ -15,6 +16,8 @@ def kth_distance(points: Array, k: int, others: Array | None = None) -> Array:
     A matrix product finds candidates, whose distances are then taken directly. Where its rounding
     could have hidden a nearer one, the whole row is taken directly.
     """
+    import torch
+
     points = np.asarray(points, np.float64)
     pool = points if others is None else np.asarray(others, np.float64)
     centre = pool.mean(axis=0)
@@ -22,18 +25,18 @@ def kth_distance(points: Array, k: int, others: Array | None = None) -> Array:
     squares = np.einsum("ij,ij->i", centred, centred)
     count = min(k + SPARE_CANDIDATES, len(pool) - (others is None))
     found, size = np.empty(len(points)), max(VALUES_PER_BLOCK // max(len(pool), count * pool.shape[1]), 1)
+    placed, placed_squares = (torch.from_numpy(array).to(current()) for array in (centred, squares))
     for start in range(0, len(points), size):
         rows = np.arange(start, min(start + size, len(points)))
         block = points[rows] - centre
         own = np.einsum("ij,ij->i", block, block)
-        rough = (-2 * block) @ centred.T
-        rough += squares
+        rough = torch.addmm(placed_squares, torch.from_numpy(block).to(current()), placed.T, alpha=-2)
         if others is None:
-            rough[rows - start, rows] = np.inf
-        nearest = np.argpartition(rough, count - 1, axis=1)[:, :count]
+            rough.diagonal(start).fill_(np.inf)
+        roughly, nearest = (part.cpu().numpy() for part in rough.topk(count, largest=False))
         exact = np.sort(np.linalg.norm(pool[nearest] - points[rows, None], axis=2), axis=1)[:, k - 1]
         rounding = 4 * pool.shape[1] * np.finfo(float).eps * (own + squares.max())
-        left_out = np.take_along_axis(rough, nearest, axis=1).max(axis=1) + own - rounding
+        left_out = roughly[:, -1] + own - rounding
         for place in np.flatnonzero((left_out < exact**2) & (exact > 0)):
             rank = k - (others is not None)  # among the points themselves, rank 0 is a distance of 0
             exact[place] = np.partition(cdist(points[rows[place], None], pool)[0], rank)[rank]

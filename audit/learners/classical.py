@@ -8,7 +8,6 @@ from scipy import special
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 from audit.core.space import Array
 from audit.learners.problem import Classifier, Problem
@@ -27,8 +26,7 @@ def _log_probabilities(decision: Array) -> Array:
 def linear(problem: Problem, rng: np.random.Generator) -> Classifier:
     observations, labels = problem.sample
     scaler = problem.scaler
-    # The solver alternates between NumPy's and SciPy's thread pools, which then fight for the cores.
-    with warnings.catch_warnings(), threadpool_limits(1):
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the validation rows judge the fit
         fitted = LogisticRegression(C=0.3, max_iter=100).fit(scaler(observations), labels)
     return lambda seen: _log_probabilities(fitted.decision_function(scaler(seen)))
@@ -79,8 +77,10 @@ def on_summaries(problem: Problem, rng: np.random.Generator) -> Classifier:
     forest = ExtraTreesClassifier(150, min_samples_leaf=3, random_state=int(rng.integers(2**31)))
     forest.fit(features(observations), labels)
 
+    classes = problem.classes  # a classifier is cached, so it must not hold on to the problem's rows
+
     def classify(seen: Array) -> Array:
-        shares = np.zeros((len(seen), problem.classes))
+        shares = np.zeros((len(seen), classes))
         shares[:, forest.classes_] = forest.predict_proba(features(seen))
         return special.log_softmax(np.log(shares + 1e-3), axis=1)
 
@@ -102,4 +102,5 @@ def _telling_products(problem: Problem) -> Callable[[Array], Array]:
         between += len(inside) * (inside.T @ inside / len(inside) - overall) ** 2
     first, second = np.triu_indices(x.shape[1], k=1)
     best = np.argsort(-(between / (spread - overall**2 + 0.01))[first, second], kind="stable")[:PRODUCTS]
-    return lambda scaled: scaled[:, first[best]] * scaled[:, second[best]]
+    left, right = first[best], second[best]
+    return lambda scaled: scaled[:, left] * scaled[:, right]

@@ -10,7 +10,8 @@ from torch import nn
 
 from audit.core.space import Array
 from audit.learners.problem import Classifier, Problem
-from audit.models.torch_model import log_probabilities
+from audit.models.device import on_device
+from audit.models.torch_model import TorchModel, log_probabilities
 from audit.models.training import batches, seeded
 
 MOST_ROUNDS = 40
@@ -55,6 +56,20 @@ def _train(
     size: int,
     rng: np.random.Generator,
 ) -> Classifier:
+    with on_device(network) as device:
+        _descend(network, device, prepare, problem, size, rng)
+    model = TorchModel(network)
+    return lambda seen: model.predict(prepare(seen))
+
+
+def _descend(
+    network: nn.Module,
+    device: str,
+    prepare: Callable[[Array], Array],
+    problem: Problem,
+    size: int,
+    rng: np.random.Generator,
+) -> None:
     """Slow down each time a round brings no gain on the validation rows, and keep the best weights."""
     rows, labels = len(problem.labels), torch.from_numpy(problem.labels)
     validation, truth = prepare(problem.validation), problem.validation_labels
@@ -67,9 +82,9 @@ def _train(
         for batch in index:
             optimizer.zero_grad()
             seen = torch.from_numpy(prepare(problem.observe(batch)))
-            nn.functional.cross_entropy(network(seen), labels[batch]).backward()
+            nn.functional.cross_entropy(network(seen.to(device)), labels[batch].to(device)).backward()
             optimizer.step()
-        loss = -log_probabilities(network.eval(), validation)[np.arange(len(truth)), truth].mean()
+        loss = -log_probabilities(network.eval(), validation, device)[np.arange(len(truth)), truth].mean()
         stalled = loss > best_loss * (1 - SMALLEST_GAIN) and round_number >= FEWEST_ROUNDS
         if loss < best_loss:
             best_loss, best_weights = loss, copy.deepcopy(network.state_dict())
@@ -79,4 +94,4 @@ def _train(
         if slowdowns > SLOWDOWNS or loss < 1e-3:
             break
     network.load_state_dict(best_weights or network.state_dict())
-    return lambda seen: log_probabilities(network, prepare(seen))
+    optimizer.zero_grad()

@@ -57,7 +57,7 @@ class Tail(nn.Module):
     def forward(self, z: Tensor) -> Tensor:
         blank = self.blank if self.one_row else self.blank.expand(len(z), *self.blank.shape[1:])
         with hooked(self.whole.get_submodule(self.name), lambda _: z.clone()):
-            return self.whole(blank.clone())
+            return self.whole(blank.to(z.device, copy=True))
 
 
 @torch.no_grad()

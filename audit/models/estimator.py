@@ -7,15 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import special
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-from threadpoolctl import threadpool_limits
 
 from audit.core.rows import Rows
 from audit.core.space import Array
@@ -26,7 +22,6 @@ if TYPE_CHECKING:
 
 PROBE_ROWS = 2000
 COARSEST_FLOOR = 0.005
-FEWEST_VALUES_FOR_PROCESSES = 100_000  # under this, starting a process takes longer than the fits
 
 
 def flattened(x: Array) -> Array:
@@ -98,36 +93,25 @@ class EstimatorTrainer:
                 step.set_params(handle_unknown="ignore")
             elif isinstance(step, OrdinalEncoder) and step.handle_unknown == "error":
                 step.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
-        warnings.simplefilter("ignore", ConvergenceWarning)  # how well it fitted is measured
-        estimator.fit(inputs, self.labels[y])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # how well it fitted is measured
+            estimator.fit(inputs, self.labels[y])
         return estimator
 
     def model(self, rows: Rows, rng: np.random.Generator) -> "EstimatorModel":
-        with warnings.catch_warnings():
-            return EstimatorModel(
-                self._fit(self.present(rows.x), rows.y, int(rng.integers(2**31))), self, rows.x
-            )
-
-    def _answer(self, inputs: Any, y: Array, subset: Array, queries: Any, seed: int) -> Array:
-        assert self.reading is not None
-        fitted = self._fit(inputs.take(subset, axis=0), y[subset], seed)
-        return self.reading.log_probabilities(fitted, queries, self.labels)
+        return EstimatorModel(self._fit(self.present(rows.x), rows.y, int(rng.integers(2**31))), self, rows.x)
 
     def __call__(
         self, rows: Rows, subsets: Sequence[Array], queries: Array, rng: np.random.Generator
     ) -> Iterator[Array]:
-        last = self.template[-1] if isinstance(self.template, Pipeline) else self.template
-        threads = isinstance(
-            last, RandomForestClassifier | ExtraTreesClassifier
-        )  # trees grow outside the GIL
-        jobs = -1 if threads or rows.x.size >= FEWEST_VALUES_FOR_PROCESSES else 1
+        assert self.reading is not None
         inputs, asked = self.present(rows.x), self.present(queries)
         if isinstance(self.template, MLPClassifier):
             # It trains faster in single precision, and still answers in the precision of the queries.
             inputs = inputs.astype(np.float32)
-        tasks = [delayed(self._answer)(inputs, rows.y, s, asked, int(rng.integers(2**31))) for s in subsets]
-        with warnings.catch_warnings(), threadpool_limits(1):
-            return iter(Parallel(jobs, prefer="threads" if threads else "processes")(tasks))
+        for subset in subsets:
+            fitted = self._fit(inputs.take(subset, axis=0), rows.y[subset], int(rng.integers(2**31)))
+            yield self.reading.log_probabilities(fitted, asked, self.labels)
 
 
 class EstimatorModel:

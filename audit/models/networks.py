@@ -11,11 +11,13 @@ from torch import Tensor, nn
 
 from audit.core.rows import Rows
 from audit.core.space import Array, Space
-from audit.models.torch_model import TorchModel, log_probabilities
+from audit.models.device import on_device
+from audit.models.torch_model import TorchModel
 from audit.models.training import batches, seeded
 
 WEIGHT_DECAY = 0.05
 MOST_WEIGHTS_STACKED = 500_000  # past the processor's cache, a stack is no faster
+MOST_STACKED = 8  # a larger stack gains little, and leaves other processes idle
 
 
 class Standardise(nn.Module):
@@ -122,21 +124,38 @@ class Schedule:
 
     def descend(self, network: nn.Module, rows: Rows, stream: Iterator[Array]) -> None:
         """A batch is (rows,), or (networks, rows) for a stack, whose networks each get their own loss."""
-        x, y = torch.from_numpy(rows.x), torch.from_numpy(rows.y)
-        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-        cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, self.learning_rate, total_steps=self.steps + 1)
-        for batch in map(torch.from_numpy, islice(stream, self.steps)):
+        with on_device(network) as device:
+            x, y = torch.from_numpy(rows.x), torch.from_numpy(rows.y)
+            optimizer = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+            cycle = torch.optim.lr_scheduler.OneCycleLR(
+                optimizer, self.learning_rate, total_steps=self.steps + 1
+            )
+            for batch in map(torch.from_numpy, islice(stream, self.steps)):
+                optimizer.zero_grad()
+                logits = network(x[batch].to(device)).flatten(0, -2)
+                loss = nn.functional.cross_entropy(logits, y[batch].flatten().to(device))
+                (loss * (len(batch) if batch.ndim == 2 else 1)).backward()
+                optimizer.step()
+                cycle.step()
             optimizer.zero_grad()
-            loss = nn.functional.cross_entropy(network(x[batch]).flatten(0, -2), y[batch].flatten())
-            (loss * (len(batch) if batch.ndim == 2 else 1)).backward()
-            optimizer.step()
-            cycle.step()
 
 
 @dataclass(frozen=True)
 class NetworkTrainer:
     build: Callable[[], nn.Sequential]
     schedule: Schedule
+
+    @property
+    def together(self) -> int:
+        """How many to train as one stack."""
+        with torch.device("meta"):  # nothing is allocated or drawn
+            network = self.build()
+        weights = sum(parameter.numel() for parameter in network.parameters())
+        return (
+            int(np.clip(MOST_WEIGHTS_STACKED // weights, 1, MOST_STACKED))
+            if isinstance(network[0], Standardise)
+            else 1
+        )
 
     def model(self, rows: Rows, rng: np.random.Generator) -> TorchModel:
         with seeded(rng):
@@ -154,8 +173,7 @@ class NetworkTrainer:
             _even_batches(subset, size, own)
             for subset, own in zip(subsets, rng.spawn(len(subsets)), strict=True)
         ]
-        weights = sum(parameter.numel() for parameter in networks[0].parameters())
-        together = max(MOST_WEIGHTS_STACKED // weights, 1) if isinstance(networks[0][0], Standardise) else 1
+        together = self.together
         for start in range(0, len(networks), together):
             group = slice(start, start + together)
             if together == 1:
@@ -164,7 +182,7 @@ class NetworkTrainer:
                 stack = Stack(networks[group])
                 self.schedule.descend(stack, rows, map(np.stack, zip(*streams[group], strict=True)))
                 stack.write_back()
-            yield from (log_probabilities(network.eval(), queries) for network in networks[group])
+            yield from (TorchModel(network).predict(queries) for network in networks[group])
 
 
 def _even_batches(subset: Array, size: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -25,38 +25,53 @@ def load_onnx(path: Path) -> Function:
     """It has one input for each column, or one for them all."""
     with needs_extra("onnx", "An ONNX model"):
         import onnx
+        import onnxruntime  # noqa: F401
+
+    try:
+        model = onnx.load(path)
+        session = _Session(model.SerializeToString())
+    except Exception as error:  # their errors share no other base
+        raise InputError(f"{path} is not a readable ONNX model: {error}") from error
+    stated = [a for node in model.graph.node for a in node.attribute if a.name.startswith("classlabels_")]
+    classes = [*(text.decode() for text in stated[-1].strings), *stated[-1].ints] if stated else None
+    return Function(
+        session, [own.name for own in session.inputs] if len(session.inputs) > 1 else None, classes
+    )
+
+
+class _Session:
+    """It is pickled as the model's bytes, so that it can be hashed and sent to a worker."""
+
+    def __init__(self, content: bytes) -> None:
         import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no other base
-        raise InputError(f"{path} is not a readable ONNX model: {error}") from error
-    inputs, outputs = session.get_inputs(), session.get_outputs()
-    scores = next((o for o in outputs if "float" in o.type or "double" in o.type), outputs[0]).name
-    fixed = inputs[0].shape[0] if inputs[0].shape and isinstance(inputs[0].shape[0], int) else None
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 4, 1
+        self._content = content
+        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self.inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
+        self._scores = next((o for o in outputs if "float" in o.type or "double" in o.type), outputs[0]).name
 
-    def run(block: Any) -> Any:
-        columns = [block.iloc[:, i] for i in range(len(inputs))] if len(inputs) > 1 else [block]
-        feed = {own.name: _tensor(column, own) for own, column in zip(inputs, columns, strict=True)}
-        try:
-            return session.run([scores], feed)[0]
-        except Exception as error:
-            raise ValueError(str(error)) from error
+    def __reduce__(self) -> tuple[type["_Session"], tuple[bytes]]:
+        return _Session, (self._content,)
 
-    def call(rows: Any) -> Any:
+    def __call__(self, rows: Any) -> Any:
+        shape = self.inputs[0].shape
+        fixed = shape[0] if shape and isinstance(shape[0], int) else None
         size = fixed or ROWS_PER_RUN
         index = np.resize(np.arange(len(rows)), -(-len(rows) // size) * size if fixed else len(rows))
-        parts = [run(rows.take(index[start : start + size], axis=0)) for start in range(0, len(index), size)]
+        parts = [self._run(rows.take(index[i : i + size], axis=0)) for i in range(0, len(index), size)]
         return (
             [row for part in parts for row in part] if isinstance(parts[0], list) else np.concatenate(parts)
         )[: len(rows)]
 
-    nodes = onnx.load(path, load_external_data=False).graph.node
-    stated = [a for node in nodes for a in node.attribute if a.name.startswith("classlabels_")]
-    classes = [*(text.decode() for text in stated[-1].strings), *stated[-1].ints] if stated else None
-    return Function(call, [own.name for own in inputs] if len(inputs) > 1 else None, classes)
+    def _run(self, block: Any) -> Any:
+        columns = [block.iloc[:, i] for i in range(len(self.inputs))] if len(self.inputs) > 1 else [block]
+        feed = {own.name: _tensor(column, own) for own, column in zip(self.inputs, columns, strict=True)}
+        try:
+            return self._session.run([self._scores], feed)[0]
+        except Exception as error:
+            raise ValueError(str(error)) from error
 
 
 def _tensor(values: Any, own: Any) -> Array:

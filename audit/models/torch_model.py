@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from audit.core.errors import InputError
 from audit.core.plugins import Trainer
 from audit.core.rows import Dataset
 from audit.core.space import Array
+from audit.models.device import current
 from audit.models.outputs import Kind, as_array, kind_of
 
 PROBE_ROWS = 64
@@ -25,15 +27,27 @@ class TorchModel:
 
     def __init__(self, module: nn.Module, retrain: Trainer | None = None) -> None:
         self.retrain = retrain
+        self._placed: dict[str, nn.Module] = {}
         self.module = copy.deepcopy(module).cpu().float().eval()
         for parameter in self.module.parameters():  # a scripted module cannot do this for itself
             parameter.requires_grad_(False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_placed": {}}
+
+    def _on_device(self) -> nn.Module:
+        if current() == "cpu":
+            return self.module
+        if current() not in self._placed:
+            self._placed[current()] = copy.deepcopy(self.module).to(current())
+        return self._placed[current()]
+
     def logits(self, x: Tensor) -> Tensor:
-        return self.module(x)
+        """`x` and the logits are on the CPU."""
+        return self._on_device()(x.to(current())).cpu()
 
     def predict(self, x: Array) -> Array:
-        return log_probabilities(self.module, x)
+        return log_probabilities(self._on_device(), x, current())
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
@@ -42,11 +56,11 @@ class TorchModel:
         return digest.hexdigest()
 
 
-def log_probabilities(module: nn.Module, x: Array) -> Array:
-    """float64 (n, classes), computed in batches that fit the processor's cache."""
+def log_probabilities(module: nn.Module, x: Array, device: str = "cpu") -> Array:
+    """float64 (n, classes), in batches that fit the processor's cache. `device` is where the module is."""
     batches = torch.from_numpy(np.ascontiguousarray(x)).split(max(VALUES_PER_BATCH // x[0].size, 1))
     with torch.no_grad():
-        logits = torch.cat([module(batch) for batch in batches])
+        logits = torch.cat([module(batch.to(device)).cpu() for batch in batches])
     if not logits.isfinite().all():
         raise RuntimeError("A model returned NaN or infinite scores.")
     return logits.double().log_softmax(dim=1).numpy()
@@ -66,9 +80,11 @@ def adapt(
     model, x = TorchModel(module), torch.tensor(data.tuning.x[:PROBE_ROWS])
     if normalize is not None:
         mean, deviation = torch.tensor(normalize)[..., None, None]
-        model.module.register_forward_pre_hook(lambda _, inputs: (inputs[0] - mean) / deviation)
+        model.module.register_forward_pre_hook(
+            lambda _, inputs: (inputs[0] - mean.to(inputs[0])) / deviation.to(inputs[0])
+        )
     try:
-        output = model.logits(x)
+        output = model.module(x)
     except (RuntimeError, TypeError, ValueError, AssertionError) as error:
         advice = " --image-size sets their size, and --normalize with three means makes them colour." * (
             data.space.kind == "image"

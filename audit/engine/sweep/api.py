@@ -17,7 +17,6 @@ from audit.core.space import Array
 from audit.core.sweep import Family, Sweep
 from audit.data.splits import FEWEST_ROWS
 from audit.engine import api
-from audit.engine.bench import Bench
 from audit.engine.definitions import SWEEP
 from audit.engine.execution import Outcome, execute, split_of
 from audit.engine.plan import Plan
@@ -80,18 +79,22 @@ def sweep(
     leakage = _leakage(plan, trains=True in kinds)
     searched, reserved = _halves(plan) if limits.are_set or job.gate.policy else (None, None)
 
-    outcome = execute(plan, job.warnings, job.progress, searched)
-    result = outcome.result
-    found = Sweep(families=_families(grids, result), **leakage, **limits.model_dump(exclude={"at_loss"}))
-    added, splits = list(search.comparisons(result, found, limits.at_loss)), dict(result.data.splits)
-    if searched is not None and reserved is not None:
-        found = found.model_copy(
-            update={"best": search.best_setting(result, found, job.gate.policy), "outcome": "none qualifies"}
-        )
-        splits |= {"evaluation": split_of(plan.data.evaluation[searched])}
-        splits |= {"confirmation": split_of(plan.data.evaluation[reserved])}
-        found, confirmation = _confirmed(found, outcome, plan, reserved, job)
-        added += confirmation
+    with job.runner() as runner:
+        outcome = execute(plan, runner, job.warnings, searched)
+        result = outcome.result
+        found = Sweep(families=_families(grids, result), **leakage, **limits.model_dump(exclude={"at_loss"}))
+        added, splits = list(search.comparisons(result, found, limits.at_loss)), dict(result.data.splits)
+        if searched is not None and reserved is not None:
+            found = found.model_copy(
+                update={
+                    "best": search.best_setting(result, found, job.gate.policy),
+                    "outcome": "none qualifies",
+                }
+            )
+            splits |= {"evaluation": split_of(plan.data.evaluation[searched])}
+            splits |= {"confirmation": split_of(plan.data.evaluation[reserved])}
+            found, confirmation = _confirmed(found, outcome, reserved, job)
+            added += confirmation
     asked = plan.request.model_copy(update={"defense": given["defense"]})
     unit = result.definitions[found.leakage].unit
     definitions = {n: d.model_copy(update={"unit": unit}) if "leakage" in n else d for n, d in SWEEP.items()}
@@ -102,6 +105,7 @@ def sweep(
             "options": asked.record() | limits.model_dump(mode="json"),
             "data": result.data.model_copy(update={"splits": splits}),
             "warnings": list(dict.fromkeys(job.warnings)),
+            "tasks": runner.counts,
             "definitions": result.definitions | definitions,
             "measurements": [*result.measurements, *added],
             "sweep": found,
@@ -175,31 +179,23 @@ def _families(grids: list[Grid], result: Result) -> list[Family]:
 
 
 def _confirmed(
-    found: Sweep, outcome: Outcome, plan: Plan, reserved: Array, job: api.Job
+    found: Sweep, outcome: Outcome, reserved: Array, job: api.Job
 ) -> tuple[Sweep, list[Measurement]]:
     """The same fitted defense, scored on the rows that the search never saw."""
     if (best := found.best) is None:
         return found, []
     (fitted,) = (system for system in outcome.systems if system.key == (best.defense, best.setting))
-    done = outcome.result.tasks.computed
-    bench = Bench(
-        plan,
-        outcome.model,
-        len(outcome.systems),
-        job.warnings.append,
-        lambda _: job.progress("Confirming", done, done + 1),
-        reserved,
-    )
-    bench.measure(fitted, plan.checks)
-    leaks = found.leaks(bench.measurements, best.defense, best.setting)
+    findings = replace(outcome.bench, scored=reserved).measure([fitted])
+    job.warnings.extend(findings.warnings)
+    leaks = found.leaks(findings.measurements, best.defense, best.setting)
     figures = [m.named("sweep.confirmed_leakage", **m.labels) for m in leaks]
     figures += [
         m.named("sweep.confirmed_accuracy_loss", **m.labels)
-        for m in bench.measurements
+        for m in findings.measurements
         if m.name == "utility.accuracy_loss"
     ]
-    found = found.model_copy(update={"confirmation": bench.measurements})
-    confirming = outcome.result.model_copy(update={"measurements": bench.measurements})
+    found = found.model_copy(update={"confirmation": findings.measurements})
+    confirming = outcome.result.model_copy(update={"measurements": findings.measurements})
     return found.model_copy(
         update={"outcome": search.judge(confirming, found, best, job.gate.policy)}
     ), figures

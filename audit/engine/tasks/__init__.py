@@ -1,1 +1,1 @@
-"""Runs the independent pieces of an audit: here, in other processes or on a cluster, and only once."""
+"""Runs an audit's independent tasks: from the cache, here, in other processes or on a cluster."""

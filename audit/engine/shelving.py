@@ -1,0 +1,26 @@
+"""What identifies an audit's rows and plugins in the keys of its tasks."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+from audit.core.options import Plugin
+from audit.core.rows import Dataset
+from audit.engine.request import several
+from audit.engine.tasks.shelf import Shelf
+
+P = TypeVar("P", bound=Plugin)
+
+
+def shelve_data(data: Dataset, shelf: Shelf) -> Dataset:
+    for rows in (data.training, data.tuning, data.evaluation):
+        shelf.keep(rows)
+    return shelf.keep(data)
+
+
+def shelve_plugin(plugin: P, shelf: Shelf) -> P:
+    """By its options' values, however they were spelt, and by when any file that they name last changed."""
+    texts = [item for _, value in plugin for item in several(value) if isinstance(item, str | Path)]
+    files = [Path(text).stat() for text in texts if os.path.isfile(text)]  # noqa: PTH113 (never raises)
+    changes = [(file.st_size, file.st_mtime_ns) for file in files]
+    return shelf.keep(plugin, type(plugin), dict(plugin), plugin.__pydantic_private__, changes)

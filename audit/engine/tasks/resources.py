@@ -1,0 +1,63 @@
+"""Where an audit's tasks run: `--jobs`, `--cluster`, `--device` and `--no-cache`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Literal
+
+import joblib
+import psutil
+from pydantic import BaseModel, Field
+
+from audit.core.errors import InputError
+from audit.core.rows import Dataset
+from audit.engine.tasks.cache import Cache
+from audit.engine.tasks.cluster import ClusterWorkers
+from audit.engine.tasks.local import LocalWorkers
+from audit.engine.tasks.remote import Workers
+from audit.engine.tasks.runner import Progress, Runner
+from audit.models.device import has_cuda
+
+Device = Literal["auto", "cpu", "cuda"]
+
+FEWEST_VALUES_FOR_PROCESSES = 500_000  # under this, to start them takes longer than they save
+BYTES_PER_WORKER, COPIES_PER_WORKER = 1e9, 4
+MOST_JOBS_ON_A_GPU = 2  # each takes its own share of the GPU's memory
+
+
+class Resources(BaseModel):
+    jobs: int | None = Field(ge=1, le=1024)
+    cluster: str | None = Field(min_length=1)
+    device: Device
+    cache: bool
+
+    @contextmanager
+    def runner(self, data: Dataset, progress: Progress, warn: Callable[[str], None]) -> Iterator[Runner]:
+        if self.jobs and self.cluster:
+            raise InputError("--jobs counts processes on this machine, so it does not go with --cluster.")
+        with ExitStack() as stack:
+            workers: Workers | None = None
+            if self.cluster:
+                cluster = ClusterWorkers(self.cluster, lambda: progress("Waiting for a worker", 0, 1))
+                workers = stack.enter_context(closing(cluster))
+                device = self._device(cluster.has_cuda(), "every worker")
+            else:
+                device = self._device(self.device != "cpu" and has_cuda(), "this machine")
+                if (jobs := self.jobs or usual_jobs(data, device)) > 1:
+                    workers = stack.enter_context(closing(LocalWorkers(jobs)))
+            yield Runner(Cache.open(warn) if self.cache else None, workers, device, progress, warn)
+
+    def _device(self, is_there: bool, where: str) -> str:
+        if self.device == "cuda" and not is_there:
+            raise InputError(f"--device cuda needs a GPU, and a build of torch with CUDA, on {where}.")
+        return "cuda" if is_there and self.device != "cpu" else "cpu"
+
+
+def usual_jobs(data: Dataset, device: str) -> int:
+    """One for each core, as far as the free memory goes."""
+    inputs = [rows.x for rows in (data.training, data.tuning, data.evaluation)]
+    if sum(x.size for x in inputs) < FEWEST_VALUES_FOR_PROCESSES:
+        return 1
+    each = BYTES_PER_WORKER + COPIES_PER_WORKER * sum(x.nbytes for x in inputs)
+    cores = joblib.cpu_count(only_physical_cores=True)
+    most = min(cores, MOST_JOBS_ON_A_GPU) if device == "cuda" else cores
+    return min(most, int(psutil.virtual_memory().available / each))

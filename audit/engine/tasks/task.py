@@ -1,0 +1,67 @@
+"""One piece of an audit, and the conditions that it runs under wherever it runs."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from audit.core.errors import InputError
+from audit.models.device import using
+
+T = TypeVar("T", covariant=True)
+
+LONGEST_MESSAGE = 200
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    """`work` holds all that the task depends on, its seed included. Its hash is the task's key."""
+
+    title: str
+    work: Callable[[], T]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a task gives when it raises. `reason` goes into the result, and `trace` never does."""
+
+    reason: str
+    trace: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        # The later lines of a message are where libraries quote rows.
+        message = str(error).strip().partition("\n")[0][:LONGEST_MESSAGE]
+        return cls(
+            f"{type(error).__name__}: {message}".removesuffix(": "),
+            "".join(traceback.format_exception(error)),
+        )
+
+
+def attempt(work: Callable[[], T]) -> T | Failure:
+    """Bad input is no failure of a plugin: it stops the audit."""
+    try:
+        return work()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+
+
+@contextmanager
+def one_thread(device: str) -> Iterator[None]:
+    """The order of a sum depends on the number of threads, and a figure must not depend on `--jobs`."""
+    # Only a library that is loaded can be limited.
+    import sklearn  # noqa: F401
+    import torch
+    from joblib import parallel_config
+    from threadpoolctl import threadpool_limits
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1), parallel_config("sequential"), using(device):
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,78 @@
+"""The tasks of one attack or metric on one system, as a worker runs them."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from audit.core.measurement import Measurement
+from audit.core.plugins import Check, Context, DefendedSystem
+from audit.core.rows import Dataset
+from audit.core.space import Array
+
+
+@dataclass
+class Yield:
+    """What a check measured, and what it gave its context."""
+
+    measurements: list[Measurement] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notes: list[dict[str, Any]] = field(default_factory=list)
+    records: dict[str, Array] = field(default_factory=dict)
+    decoders: list[Callable[[Array], Array]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a `Context` is made from. `scored` picks the evaluation rows to use, if not all."""
+
+    data: Dataset
+    inputs: Dataset
+    scored: Array | None
+    seed: int
+    min_group_size: int
+    systems: int
+    references: bool
+
+    def context(self, into: Yield, steps: Mapping[Hashable, Any]) -> Context:
+        return Context(
+            data=self._narrowed(self.data),
+            inputs=self._narrowed(self.inputs),
+            min_group_size=self.min_group_size,
+            systems=self.systems,
+            references=self.references,
+            steps=steps,
+            warn=into.warnings.append,
+            note=into.notes.append,
+            record=lambda origin, columns: into.records.update(origin=origin, **columns),
+            illustrate=into.decoders.append,
+            _seed=self.seed,
+        )
+
+    def _narrowed(self, data: Dataset) -> Dataset:
+        return data if self.scored is None else replace(data, evaluation=data.evaluation[self.scored])
+
+
+def list_steps(check: Check, system: DefendedSystem, setting: Setting) -> list[Hashable]:
+    return list(dict.fromkeys(check.steps(system, setting.context(Yield(), {}))))
+
+
+def take_step(check: type[Check], name: Hashable, system: DefendedSystem, setting: Setting) -> Any:
+    return check.step(name, system, setting.context(Yield(), {}))
+
+
+def measure(check: Check, system: DefendedSystem, setting: Setting, steps: Mapping[Hashable, Any]) -> Yield:
+    """Raises here what would otherwise keep the whole result from being written."""
+    found = Yield()
+    found.measurements += check.measure(system, setting.context(found, steps))
+    for (name, labels), count in Counter(
+        (m.name, frozenset(m.labels.items())) for m in found.measurements
+    ).items():
+        if name not in check.definitions:
+            raise ValueError(f"the measurement {name} has no definition")
+        if count > 1:
+            raise ValueError(f"{name} occurs twice with the labels {dict(sorted(labels))}")
+    to_json(found.notes)
+    return found
