@@ -86,4 +86,4 @@ def test_a_release_of_nans_breaks_the_audit_without_a_traceback(plugin_file, com
     assert code == 4
     assert "must be finite" in error
     assert "Traceback" not in error
-    assert not Path("audit-out").exists()
+    assert all(m.value is None for m in audit.Result.load("audit-out").select("utility.accuracy"))

@@ -87,7 +87,9 @@ def test_a_saved_model_predicts_what_was_audited(private, loans, evaluation_rows
 @pytest.mark.parametrize("name", ["dp-bcd", "dp-sgd:epochs=1", "dp-bcd-paper"])
 def test_only_a_given_seed_fixes_the_noise(name, loans, tmp_path):
     def weights(**seed):
-        result = audit.run(data=loans, defense=name, out=tmp_path, save_defenses=True, **TASK, **seed)
+        result = audit.run(
+            data=loans, defense=name, out=tmp_path, save_defenses=True, cache=False, **TASK, **seed
+        )
         card = json.loads(next(tmp_path.glob("defenses/*/model.json")).read_text())
         assert result.not_for_release == card["not_for_release"] == bool(seed)
         return card["weights_sha256"]

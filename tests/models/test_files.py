@@ -171,8 +171,8 @@ def test_a_trainer_supplies_shadows_for_a_function(loans):
     assert "without --trainer" in audit.run(model=model, **options).warnings[0]
     result = audit.run(model=model, trainer=trainer, **options)
     assert (calls, result.select("membership.auc", method="lira")[0].low > 0.5) == ([{"yes", "no"}] * 4, True)
-    with pytest.raises(RuntimeError, match="must return a trained model"):
-        audit.run(model=model, trainer=lambda x, y: None, **options)
+    (failed,) = audit.run(model=model, trainer=lambda x, y: None, **options).select("membership.auc")
+    assert "must return a trained model" in failed.reason
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")

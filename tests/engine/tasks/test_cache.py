@@ -1,0 +1,128 @@
+import errno
+import os
+import stat
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import audit
+from audit.engine.tasks import cache
+
+
+@pytest.fixture
+def run(loans):
+    def audited(**changes):
+        usual = {"data": loans[:600], "target": "approved", "private": "sex", "model": "linear"}
+        return audit.run(**usual | {"defense": "gaussian:sigma=1", "references": False} | changes)
+
+    return audited
+
+
+def test_a_rerun_computes_nothing_and_one_more_defense_only_its_own(run):
+    first, again = run(attack="membership:shadows=2"), run(attack="membership:shadows=2")
+    assert (again.tasks.computed, again.tasks.reused) == (0, first.tasks.computed)
+    assert (again.measurements, again.charts, again.warnings) == (
+        first.measurements,
+        first.charts,
+        first.warnings,
+    )
+    titles = []
+    run(
+        defense=["gaussian:sigma=1", "drop:columns=age"],
+        attack="membership:shadows=2",
+        progress=lambda title, *_: titles.append(title),
+    )
+    assert titles
+    assert all("drop" in title and "membership" not in title for title in titles)
+
+
+def test_a_changed_input_is_never_answered_from_the_cache(run, loans):
+    first = run().measurements
+    one_cell = loans[:600].assign(sex=["male", *loans.sex[1:600]])
+    changes = [{"data": one_cell}, {"seed": 1}, {"defense": "gaussian:sigma=2"}, {"threshold": 0.9}]
+    for change in [*changes, {"min_group_size": 100}, {"positive": "no"}]:
+        assert run(**change).measurements == run(**change, cache=False).measurements
+        assert run(**change).tasks.computed == 0
+    assert run().measurements == first
+
+
+def test_a_model_that_reads_a_file_is_audited_again_when_the_file_changes(run, tmp_path):
+    def model(rows):
+        return (rows.income > float((tmp_path / "limit").read_text())).map({True: "yes", False: "no"})
+
+    accuracies = []
+    for limit in ("43000", "43000", "0"):
+        (tmp_path / "limit").write_text(limit)
+        result = run(model=model, unseen=True, defense="none")
+        accuracies.append((result.select("utility.accuracy")[0].value > 0.7, result.tasks.reused > 0))
+    assert accuracies == [(True, False), (True, True), (False, False)]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:-9] + bytes([b[-9] ^ 1]) + b[-8:]]
+)
+def test_a_damaged_entry_is_recomputed(run, damage):
+    first = run()
+    for path in cache.entries():
+        path.write_bytes(damage(path.read_bytes()))
+    again = run()
+    assert (again.measurements, again.tasks) == (first.measurements, first.tasks)
+    assert run().tasks.computed == 0
+
+
+def test_figures_follow_the_weights_of_a_model_with_secret_noise(run):
+    def audited():
+        result = run(defense="dp-bcd:epsilon=0.3", model=None)
+        return result.model.sha256, result.select("utility.auc")
+
+    first = audited()
+    assert audited() == first
+    for path in cache.entries():
+        if b"Measurement" not in path.read_bytes():
+            path.unlink()
+    weights, figures = audited()
+    assert weights != first[0]
+    assert figures != first[1]
+
+
+def test_the_cache_is_private_and_can_be_cleared(run, command):
+    run(cache=False)
+    assert not cache.folder().exists()
+    count = run().tasks.computed
+    assert cache.folder().is_relative_to(os.environ["XDG_CACHE_HOME"])
+    assert {stat.S_IMODE(p.stat().st_mode) for p in (cache.folder(), *cache.entries())} == {0o700, 0o600}
+    assert f"Tasks: {count} " in command("cache")[1]
+    assert command("cache", "clear")[0] == 0
+    assert not cache.entries()
+
+
+def test_an_unused_entry_expires(run):
+    run()
+    old = set(cache.entries())
+    for path in old:
+        os.utime(path, (0, time.time() - (cache.DAYS_KEPT + 1) * 86_400))
+    run(seed=1)
+    assert not old & set(cache.entries())
+
+
+def test_another_users_folder_is_not_read(run, monkeypatch):
+    run()
+    monkeypatch.setattr(os, "getuid", lambda: 54321)
+    result = run()
+    assert (result.tasks.reused, "another user" in result.warnings[0]) == (0, True)
+
+
+def test_a_full_disk_costs_the_cache_and_leaves_the_earlier_result_whole(run, monkeypatch, tmp_path):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    run(out=tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(tempfile, "NamedTemporaryFile", full)
+    assert "could not be cached" in run(seed=1).warnings[0]
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(audit.InputError, match="No space left"):
+        run(seed=1, out=tmp_path)
+    assert {path: Path.read_bytes(path) for path in tmp_path.iterdir()} == before
