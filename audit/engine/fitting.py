@@ -49,6 +49,11 @@ def obtain_model(plan: Plan, runner: Runner) -> Model | None:
     # Its answers show a change in what its code reads, such as a file or a service.
     with one_thread("cpu"):
         answers = (model := work()).predict(plan.data.tuning.x[:ROWS_PROBED])
+    if runner.local_device != "cpu":
+        with one_thread(runner.local_device):
+            moved = attempt(partial(model.predict, plan.data.tuning.x[:ROWS_PROBED]))
+        if isinstance(moved, Failure):
+            raise InputError(f"The model does not run on {runner.device}. Give --device cpu. {moved.reason}")
     return runner.shelf.keep(model, plan.trained, plan.data, answers)
 
 

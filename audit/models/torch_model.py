@@ -95,7 +95,7 @@ def adapt(
     output = getattr(output, "logits", output)
     if not isinstance(output, Tensor) or len(output) != len(x):
         raise InputError(f"The model must return one tensor of scores for the classes {list(data.classes)}.")
-    kind, order = kind_of(as_array(output)[0], len(data.classes), outputs), np.argsort(places).tolist()
+    kind, order = kind_of(as_array(output)[0], len(data.classes), outputs), torch.tensor(np.argsort(places))
     if kind == "labels":
         raise InputError("A torch module must return scores. Pass one that returns labels as a function.")
 
@@ -105,7 +105,8 @@ def adapt(
             scores = torch.cat(
                 [1 - scores if kind == "probabilities" else torch.zeros_like(scores), scores], dim=1
             )
-        return (scores.clamp(min=1e-30).log() if kind == "probabilities" else scores)[:, order]
+        logits = scores.clamp(min=1e-30).log() if kind == "probabilities" else scores
+        return logits[:, order.to(logits.device)]
 
     is_wide = output.ndim == 2 and output.shape[1] > 1
     model.module.register_forward_hook(as_logits)

@@ -45,6 +45,11 @@ class Runner:
     def counts(self) -> Tasks:
         return Tasks(computed=len(self._outcomes) - self._reused, reused=self._reused)
 
+    @property
+    def local_device(self) -> str:
+        """A cluster's GPUs are not this machine's."""
+        return "cpu" if self.workers and self.workers.takes_all else self.device
+
     def run(self, tasks: Sequence[Task[T]], *, more: int = 0) -> list[T | Failure]:
         """Their outcomes, in order. None may depend on another. `more` tasks are known to follow."""
         keys = [self.shelf.hash((environment(), self.device, task.work)) for task in tasks]
@@ -57,7 +62,7 @@ class Runner:
                 waiting = self._run_remotely(waiting, self.workers)
         for key, task in waiting.items():
             self.progress(task.title, len(self._outcomes), self.expected)
-            with one_thread(self.device):
+            with one_thread(self.local_device):
                 outcome = attempt(task.work)
             content = None
             with suppress(Exception):  # what cannot be pickled is used, and not cached

@@ -14,9 +14,11 @@ from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 import audit
+from audit.attacks.reconstruction import decoder
 from audit.engine.tasks.resources import Resources
+from audit.learners import neural
 
-DEVICE = "privateuseone:0"
+DEVICE = "simulated:0"
 ran = set()
 
 
@@ -42,7 +44,7 @@ class Factories(TorchDispatchMode):
 def dispatch(operation, arguments, keywords):
     tensors = [leaf for leaf in tree_leaves((arguments, keywords)) if isinstance(leaf, torch.Tensor)]
     placed = {id(tensor.inner): tensor for tensor in tensors if isinstance(tensor, Placed)}
-    is_there = keywords["device"].type == "privateuseone" if keywords.get("device") else bool(placed)
+    is_there = keywords["device"].type == "simulated" if keywords.get("device") else bool(placed)
     if not placed and not is_there:
         return operation(*arguments, **keywords)
     name = operation.__name__.partition(".")[0]
@@ -50,8 +52,6 @@ def dispatch(operation, arguments, keywords):
         raise RuntimeError(f"Expected all tensors to be on the same device, in {name}")
     ran.add(name)
     arguments, keywords = tree_map(lambda a: a.inner if isinstance(a, Placed) else a, (arguments, keywords))
-    if name == "convolution_backward_overrideable":
-        operation, arguments = torch.ops.aten.convolution_backward, (*arguments[:3], None, *arguments[3:])
     output = operation(*arguments, **keywords | ({"device": "cpu"} if keywords.get("device") else {}))
 
     def wrap(leaf):
@@ -92,8 +92,9 @@ def figures():
 
 
 if __name__ == "__main__":
+    _setup_privateuseone_for_python_backend("simulated")
+    neural.MOST_ROUNDS = decoder.ROUNDS = 1
     on_cpu = figures()
-    _setup_privateuseone_for_python_backend()
     Resources._device = lambda *_: DEVICE
     with Factories(), torch.autograd.set_multithreading_enabled(False):
         print(json.dumps({"difference": np.abs(figures() - on_cpu).max(), "ran": sorted(ran)}))

@@ -174,5 +174,5 @@ def test_ctrl_c_and_sigkill_leave_no_process_and_a_rerun_resumes(folder, tmp_pat
 def test_on_a_second_device_no_tensor_is_left_behind():
     script = Path(__file__).with_name("simulated_gpu.py")
     found = json.loads(subprocess.check_output([sys.executable, script]))
-    assert found["difference"] < 0.05
+    assert found["difference"] < 1e-6
     assert {"baddbmm", "topk", "mse_loss", "native_batch_norm", "_fused_adamw_"} <= set(found["ran"])
