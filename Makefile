@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 STAGE := build/stage
+AXE_VERSION := 4.14.1
+AXE := build/axe/$(AXE_VERSION)
 
-.PHONY: demo test check schema
+.PHONY: demo test check schema axe screenshot
 
 demo: $(READY)
 	$(BIN)/audit run --defense cloak --attack attribute
 
-test: check
+# Without npm or Chromium, the tests that need them skip. In CI they fail.
+test: check $(if $(shell command -v npm),axe)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 # Static checkers cannot follow the package-dir mapping, so they read a tree of links laid out as installed.
@@ -23,6 +26,16 @@ check: $(READY)
 
 schema: $(READY)
 	$(BIN)/python scripts/write_schema.py
+
+screenshot: $(READY)
+	$(BIN)/python scripts/screenshot.py
+
+axe: $(AXE)
+
+$(AXE):
+	mkdir -p build/axe
+	npm install --prefix build/axe --no-save --no-package-lock --ignore-scripts --no-audit --no-fund axe-core@$(AXE_VERSION)
+	touch $@
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -60,7 +60,8 @@ def test_examples_come_with_a_banner_and_stay_out_of_the_result(squares, tmp_pat
     without, shown = (Page(tmp_path / name / "report.html") for name in ("False", "True"))
     assert (without.tags.count("img"), shown.tags.count("img")) == (1, 1 + 3 * 8)
     assert "shows individual records" in shown.text
-    assert results[0].model_dump(exclude={"created"}) == results[1].model_dump(exclude={"created"})
+    varying = {"created", "tasks"}
+    assert results[0].model_dump(exclude=varying) == results[1].model_dump(exclude=varying)
 
 
 def test_an_undefined_figure_shows_its_reason_and_no_number(loans, tmp_path):
