@@ -43,7 +43,7 @@ model = LogisticRegression().fit(training[INPUTS], training.approved)
 def audit_of(seed, **options):
     """Each seed has its own tuning and evaluation rows, release noise and attackers."""
     holdout = people(2 * EVALUATION_ROWS, np.random.default_rng([1, seed]))
-    task = {"target": "approved", "positive": "yes", "private": "sex", "references": False}
+    task = {"target": "approved", "positive": "yes", "private": "sex", "references": False, "cache": False}
     return audit.run(data=training, holdout=holdout, model=model, seed=seed, **task, **options)
 
 

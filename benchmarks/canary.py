@@ -18,7 +18,8 @@ def with_a_tenth_of_the_noise(ledger, value, *, sensitivity, noise, rng):
 
 def show(title, defense, seed):
     start = time.perf_counter()
-    result = audit.run(data="breast-cancer", defense=defense, attack="canary", seed=seed)
+    # Neither the cache nor a worker would see the patches below.
+    result = audit.run(data="breast-cancer", defense=defense, attack="canary", seed=seed, cache=False, jobs=1)
     (measured,), (detectable,) = result.select("epsilon.measured"), result.select("epsilon.detectable")
     seconds = time.perf_counter() - start
     print(f"  {title}: {measured.value:.2f} of {detectable.value:.2f}, in {seconds:.0f} s", flush=True)

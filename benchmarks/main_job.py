@@ -4,8 +4,6 @@ The job's peer is the least that one could script by hand: scikit-learn's MLP fo
 gradient boosting for each attribute, with no defense, references, controls or report.
 """
 
-import json
-import os
 import statistics
 import subprocess
 import sys
@@ -13,7 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
-AUDIT = str(Path(sys.executable).with_name("audit"))
+from processes import AUDIT, measure, result_in
+
+JOB = (*AUDIT, "run", "--defense", "cloak", "--attack", "attribute")
 PEER = """
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -29,30 +29,39 @@ for attribute in ("sex", "race"):
 """
 
 
-def measure(*command: str) -> tuple[float, float]:
-    """Seconds, and peak memory in GB as Linux counts it."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+def start_up(*command: str | Path) -> float:
+    seconds = []
+    for _ in range(7):
+        began = time.perf_counter()
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds)
 
 
 def main() -> None:
-    helps = statistics.median(measure(AUDIT, "--help")[0] for _ in range(7))
-    typer = statistics.median(measure(sys.executable, "-c", "import typer")[0] for _ in range(7))
+    helps = start_up(Path(sys.executable).with_name("audit"), "--help")
+    typer = start_up(sys.executable, "-c", "import typer")
     print(f"audit --help: {helps:.2f} s (target 0.5), {helps / typer:.1f} times importing Typer")
 
-    runs, measurements = [], []
+    costs, measurements = {"cold": [], "from the cache": [], "one job": [], "peer": []}, []
     for _ in range(3):
-        with tempfile.TemporaryDirectory() as out:
-            runs.append(measure(AUDIT, "run", "--defense", "cloak", "--attack", "attribute", "--out", out))
-            measurements.append(json.loads(Path(out, "result.json").read_text())["measurements"])
-    seconds, peer = statistics.median(run[0] for run in runs), measure(sys.executable, "-c", PEER)[0]
-    print(f"main job: {seconds:.0f} s (target 60), {seconds / peer:.1f} times the peer's {peer:.0f} s")
-    print(f"peak memory: {max(run[1] for run in runs):.2f} GB (target 1.5)")
-    print(f"same measurements in 3 runs: {all(m == measurements[0] for m in measurements)}")
+        with tempfile.TemporaryDirectory() as folder:
+            for kind, options in (
+                ("cold", ()),
+                ("from the cache", ()),
+                ("one job", ("--jobs=1", "--no-cache")),
+            ):
+                costs[kind].append(measure(*JOB, *options, folder=folder))
+                measurements.append(result_in(folder)["measurements"])
+            costs["peer"].append(measure(sys.executable, "-c", PEER, folder=folder))
+    seconds = {kind: statistics.median(cost.seconds for cost in own) for kind, own in costs.items()}
+    for kind, own in costs.items():
+        peak = max(cost.gigabytes for cost in own)
+        print(
+            f"{kind}: {seconds[kind]:.1f} s, {seconds[kind] / seconds['peer']:.2f} times the peer, {peak:.2f} GB"
+        )
+    print("targets: 30 s cold, 8 s from the cache, 1.5 GB")
+    print(f"same measurements in {len(measurements)} runs: {all(m == measurements[0] for m in measurements)}")
 
 
 if __name__ == "__main__":

@@ -61,6 +61,8 @@ def main(experiment: str, seed: int) -> None:
         **options,
         references=False,
         seed=seed,
+        cache=False,
+        jobs=1,  # each fit is timed in this process
         progress=lambda title, *_: starts.append((title, time.process_time())),
     )
     fits = [end - start for (title, start), (_, end) in pairwise(starts) if title.startswith("Fitting")]

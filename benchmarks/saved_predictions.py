@@ -3,9 +3,6 @@
 python benchmarks/saved_predictions.py
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
+from processes import AUDIT, measure
 
 import audit
 
@@ -27,24 +25,9 @@ def table(rows):
 
 def command(path, *prediction):
     """Seconds and peak GB."""
-    options = (
-        "--target",
-        "truth",
-        "--private",
-        "sex",
-        "race",
-        "--out",
-        path.parent,
-        "--prediction",
-        *prediction,
-    )
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "audit", "fairness", path, *options], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    options = ["--target", "truth", "--private", "sex", "race", "--prediction"]
+    cost = measure(*AUDIT, "fairness", path, *options, *prediction, folder=path.parent)
+    return cost.seconds, cost.gigabytes
 
 
 def timed(step):

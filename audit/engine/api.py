@@ -18,6 +18,7 @@ from audit.engine.outputs import check_can_save, write_outputs
 from audit.engine.plan import Plan, make_plan
 from audit.engine.registry import validated
 from audit.engine.request import EXTRAS, Request
+from audit.engine.subjects import describe
 from audit.engine.tasks.resources import Device, Resources
 from audit.engine.tasks.runner import Progress, Runner
 from audit.models.outputs import Kind
@@ -118,6 +119,7 @@ class Job:
             plan.definitions,
             [audited_attack(attack) for attack in plan.attacks],
             [*plan.data.private, *map("+".join, combinations(plan.data.private, 2))],
+            [describe(subject).name for subject in plan.subjects],
         )
         if extras["save_defenses"]:
             check_can_save(plan)

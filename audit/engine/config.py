@@ -11,7 +11,6 @@ from audit.data.delimited import read_text
 from audit.engine.registry import DEFENSES, option_text, parse_options
 from audit.engine.request import EXTRAS, Request, several
 from audit.engine.tasks.resources import Resources
-from audit.models.recipes import RECIPES
 
 FILES = (
     "data",
@@ -63,7 +62,7 @@ def read_config(path: str | Path) -> dict[str, Any]:
         is_name = (
             options[key] in BUNDLED
             if key == "data"
-            else key == "model" and options[key].partition(":")[0] in RECIPES
+            else key == "model" and options[key].partition(":")[0].replace("-", "").isalnum()
         )
         options[key] = options[key] if is_name else str(path.parent / options[key])
     for key in options.keys() & PLUGINS:

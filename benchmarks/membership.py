@@ -1,20 +1,17 @@
-"""Our membership attack beside SACRO-ML's LiRA and ART's black-box attack, on Adult. Linux only.
+"""Our membership attack beside SACRO-ML's LiRA and ART's black-box attack, on Adult.
 
-python -m venv build/peers && build/peers/bin/pip install -r benchmarks/membership/peers.txt
-AUDIT_DATA_DIR=FOLDER python benchmarks/membership/run.py build/peers/bin/python
+python -m venv build/peers && build/peers/bin/pip install -r benchmarks/peers/requirements.txt
+AUDIT_DATA_DIR=FOLDER python benchmarks/membership.py build/peers/bin/python
 """
 
 import json
 import os
-import re
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+from processes import measure
 
 import audit
 
@@ -22,30 +19,12 @@ SEEDS = range(3)
 RUNS = [("ours", 16), ("ours", 2), ("sacroml", 16), ("art", 0)]
 
 
-def gigabytes_in_session(session: int) -> float:
-    """The resident memory of a process and all its workers."""
-    total = 0
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, TypeError):  # it ended meanwhile
-            if os.getsid(int(process.name)) == session:
-                total += int(re.search(r"VmRSS:\s+(\d+)", (process / "status").read_text())[1])
-    return total * 1024 / 1e9
-
-
 def one_attack(python: str, *arguments: object) -> dict[str, float]:
-    command = [python, str(Path(__file__).resolve().with_name("one_attack.py")), *map(str, arguments)]
+    script = Path(__file__).resolve().with_name("peers") / "one_attack.py"
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
-        process = subprocess.Popen(
-            command, stdout=log, stderr=subprocess.DEVNULL, cwd=folder, start_new_session=True
-        )
-        peak = 0.0
-        while process.poll() is None:
-            peak = max(peak, gigabytes_in_session(process.pid))
-            time.sleep(0.25)
-        if process.returncode:
-            sys.exit(f"Failed: {command}")
+        cost = measure(python, script, *arguments, folder=folder, stdout=log)
         log.seek(0)
-        return json.loads(log.readlines()[-1]) | {"GB": peak}
+        return json.loads(log.readlines()[-1]) | {"GB": cost.gigabytes}
 
 
 def attribute_query(folder: Path, seed: int) -> dict[str, float]:

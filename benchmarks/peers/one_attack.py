@@ -1,4 +1,4 @@
-"""One tool's attack on one target. Prints its figures as JSON, for run.py.
+"""One tool's attack on one target. Prints its figures as JSON, for membership.py.
 
     python one_attack.py FOLDER forest|mlp TOOL SHADOWS SEED
 

@@ -1,0 +1,51 @@
+"""Runs a command for a benchmark, and counts the memory of its workers too."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+AUDIT = (sys.executable, "-m", "audit")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`gigabytes` is the peak of the resident memory, summed over the process and its children."""
+
+    seconds: float
+    gigabytes: float
+
+
+def start(*command: object, folder: str | Path, stdout: object = subprocess.DEVNULL) -> subprocess.Popen:
+    """It works in `folder` and keeps its cache there."""
+    return subprocess.Popen(
+        list(map(str, command)),
+        cwd=folder,
+        env=os.environ | {"XDG_CACHE_HOME": str(Path(folder, "cache").resolve())},
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def measure(*command: object, folder: str | Path, stdout: object = subprocess.DEVNULL) -> Cost:
+    began, peak = time.perf_counter(), 0
+    process = start(*command, folder=folder, stdout=stdout)
+    while process.poll() is None:
+        with suppress(psutil.Error):  # one of them has just ended
+            parent = psutil.Process(process.pid)
+            peak = max(peak, sum(own.memory_info().rss for own in [parent, *parent.children(recursive=True)]))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.05)
+    if process.returncode:
+        sys.exit(f"Exit code {process.returncode}: {command}")
+    return Cost(time.perf_counter() - began, peak / 1e9)
+
+
+def result_in(folder: str | Path, out: str = "audit-out") -> dict:
+    return json.loads(Path(folder, out, "result.json").read_text())
