@@ -57,9 +57,8 @@ def main() -> None:
     seconds = {kind: statistics.median(cost.seconds for cost in own) for kind, own in costs.items()}
     for kind, own in costs.items():
         peak = max(cost.gigabytes for cost in own)
-        print(
-            f"{kind}: {seconds[kind]:.1f} s, {seconds[kind] / seconds['peer']:.2f} times the peer, {peak:.2f} GB"
-        )
+        ratio = seconds[kind] / seconds["peer"]
+        print(f"{kind}: {seconds[kind]:.1f} s, {ratio:.2f} times the peer, {peak:.2f} GB")
     print("targets: 30 s cold, 8 s from the cache, 1.5 GB")
     print(f"same measurements in {len(measurements)} runs: {all(m == measurements[0] for m in measurements)}")
 

@@ -1,4 +1,4 @@
-"""Runs a command for a benchmark, and counts the memory of its workers too."""
+"""Runs a command for a benchmark, and counts the memory of its workers too. Linux only."""
 
 import json
 import os
@@ -16,7 +16,10 @@ AUDIT = (sys.executable, "-m", "audit")
 
 @dataclass(frozen=True)
 class Cost:
-    """`gigabytes` is the peak of the resident memory, summed over the process and its children."""
+    """`gigabytes` is the peak of the resident memory, over the process and its children.
+
+    The libraries that they share count once.
+    """
 
     seconds: float
     gigabytes: float
@@ -39,7 +42,8 @@ def measure(*command: object, folder: str | Path, stdout: object = subprocess.DE
     while process.poll() is None:
         with suppress(psutil.Error):  # one of them has just ended
             parent = psutil.Process(process.pid)
-            peak = max(peak, sum(own.memory_info().rss for own in [parent, *parent.children(recursive=True)]))
+            held = [own.memory_info() for own in [parent, *parent.children(recursive=True)]]
+            peak = max(peak, sum(own.rss - own.shared for own in held) + max(own.shared for own in held))
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.05)
     if process.returncode:

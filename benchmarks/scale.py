@@ -16,11 +16,8 @@ from processes import AUDIT, measure
 
 from audit.data.bundled import FOLDER
 
-JOB = (
-    *AUDIT,
-    *["run", "--data", "people.csv", "--target", "income", "--positive", ">50K", "--private", "sex", "--private", "race"],
-    *["--defense", "cloak", "--attack", "attribute"],
-)
+OPTIONS = "--data people.csv --target income --private sex --private race --defense cloak --attack attribute"
+JOB = (*AUDIT, "run", *OPTIONS.split())
 
 
 def table(rows: int) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def check_columns(columns: int, source: str) -> None:
 
 
 def check_memory(needed: float, what: str, advice: str) -> None:
-    if needed > (free := _available()):
+    if needed > (free := available_memory()):
         raise InputError(
             f"{what} would take about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. {advice}"
         )
@@ -41,7 +41,7 @@ def check_inputs(rows: int, features: int, *, images: bool = False) -> None:
     )
 
 
-def _available() -> int:
+def available_memory() -> int:
     """A container's limit is not in what the system reports."""
     limit = Path("/sys/fs/cgroup/memory.max")
     text = limit.read_text().strip() if limit.is_file() else "max"

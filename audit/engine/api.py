@@ -7,6 +7,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import pyarrow
+
 from audit.core.errors import InputError
 from audit.core.files import check_writable
 from audit.core.plugins import Attack, Defense, Metric
@@ -115,6 +117,7 @@ class Job:
             raise InputError("save_defenses, examples and per_record write files, so pass a folder as out=.")
         gate, warnings = Gate.of(given["policy"], given["baseline"], out), list[str]()
         plan = make_plan(request, warnings.append)
+        pyarrow.default_memory_pool().release_unused()  # it would keep what the table's text took
         gate.check_early(
             plan.definitions,
             [audited_attack(attack) for attack in plan.attacks],

@@ -37,7 +37,9 @@ def boosting(problem: Problem, rng: np.random.Generator) -> Classifier:
     scaler, products = problem.scaler, _telling_products(problem)
 
     def features(seen: Array) -> Array:
-        return np.hstack([seen.reshape(len(seen), -1)[:, scaler.varying], products(scaler(seen))])
+        """In float64, of which scikit-learn would otherwise make a further copy."""
+        paired = products(scaler(seen))
+        return np.hstack([seen.reshape(len(seen), -1)[:, scaler.varying], paired], dtype=np.float64)
 
     fitted = HistGradientBoostingClassifier(
         learning_rate=0.15,

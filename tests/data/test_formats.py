@@ -108,7 +108,7 @@ def test_a_suspicious_column_gets_a_warning(column, warning, loans):
 
 
 def test_what_cannot_fit_is_refused_with_the_option_to_change(loans, monkeypatch):
-    monkeypatch.setattr(limits, "_available", lambda: 400_000)
+    monkeypatch.setattr(limits, "available_memory", lambda: 400_000)
     with pytest.raises(audit.InputError, match="--max-rows"):
         audit.run(data=loans, **TASK)
     result = audit.run(data=loans, max_rows=1000, **TASK)

@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Literal
 
 import joblib
-import psutil
 from pydantic import BaseModel, Field
 
 from audit.core.errors import InputError
 from audit.core.rows import Dataset
+from audit.data.limits import available_memory
 from audit.engine.tasks.cache import Cache
 from audit.engine.tasks.cluster import ClusterWorkers
 from audit.engine.tasks.local import LocalWorkers
@@ -60,4 +60,4 @@ def usual_jobs(data: Dataset, device: str) -> int:
     each = BYTES_PER_WORKER + COPIES_PER_WORKER * sum(x.nbytes for x in inputs)
     cores = joblib.cpu_count(only_physical_cores=True)
     most = min(cores, MOST_JOBS_ON_A_GPU) if device == "cuda" else cores
-    return min(most, int(psutil.virtual_memory().available / each))
+    return min(most, int(available_memory() / each))

@@ -20,7 +20,7 @@ import os, pathlib, signal, time
 import audit
 
 class Saboteur(audit.Metric):
-    '''Kills the first worker that runs it, if the folder holds a file named kill. Waits while it holds wait.'''
+    '''Kills its first worker if the folder holds a file named kill. Waits while it holds wait.'''
     name = "saboteur"
     definitions = {"saboteur.rows": audit.Definition(title="Rows", unit="rows", worse="neither")}
     folder: str
