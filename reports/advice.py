@@ -70,11 +70,15 @@ def _sweep(result: Result) -> Iterator[Step]:
             "Do not adopt the best setting yet.", "Repeat the sweep with more rows, or stronger settings."
         )
     elif result.sweep.outcome:
-        yield Step("Adopt none of these settings on this evidence.", "Try stronger ones, or another defense.")
+        yield Step(
+            "Adopt none of these settings on this evidence.", "Try other strengths, or another defense."
+        )
 
 
 def _problems(result: Result, found: Sequence[Finding]) -> tuple[list[Step], list[Step]]:
     """The answers to failed rules, and to problems that were shown where no rule speaks of them."""
+    if result.sweep and result.sweep.best is None:  # each setting fails in its own way, and none is in use
+        return [], []
     judged = [figure for rule in _of(result) for figure in rule.figures]
     keys = [(scope.topic(f.figure.name), f.figure.labels.get("attribute")) for f in judged]
     failed = [key for key, figure in zip(keys, judged, strict=True) if figure.verdict == "fail"]
@@ -155,7 +159,7 @@ def _routine(result: Result) -> Iterator[Step]:
     if result.policy is None and not (result.sweep and result.sweep.outcome):
         yield Step("Set limits.", "`audit init` writes a policy to start from, and `--policy` applies it.")
     if result.warnings:
-        yield Step("Read the warnings.", "Each tells of something that limits what this audit could show.")
+        yield Step("Read the warnings.", "They limit what this audit could show.")
     ran = {attack.name for attack in result.attacks}
     usual = ["attribute"] * bool(result.data.private) + ["membership", "reconstruction"]
     missing = [name for name in usual if name not in ran]

@@ -20,7 +20,10 @@ Part = Literal["audit", "sweep", "policy", "baseline"]
 
 @dataclass(frozen=True)
 class Check:
-    """`name` is the same from one audit to the next, so that a CI system can follow it."""
+    """`name` is the same from one audit to the next, so that a CI system can follow it.
+
+    The first of `lines` is the main reason. `others` counts a rule's further figures that did not pass.
+    """
 
     part: Part
     name: str
@@ -28,6 +31,7 @@ class Check:
     word: str
     blocks: bool
     lines: list[str]
+    others: int = 0
 
 
 def checks(result: Result) -> list[Check]:
@@ -62,8 +66,9 @@ def _sweep(result: Result) -> Iterator[Check]:
 
 def _rule(place: int, judged: JudgedRule, result: Result) -> Check:
     rule = judged.rule
-    figures = [f for f in judged.figures if f.verdict != "pass"] or judged.figures
-    figures = sorted(figures, key=lambda f: WORST_FIRST.index(f.verdict))
+    short = [f for f in judged.figures if f.verdict != "pass"]
+    figures = short or ([] if judged.untested else judged.figures)
+    figures = sorted(figures, key=lambda f: (WORST_FIRST.index(f.verdict), -(f.more_rows or 0)))
     lines = [judgements.figure_line(figure, rule, result) for figure in figures[:MOST_FIGURES]]
     if len(figures) > MOST_FIGURES:
         lines.append(f"The report has {len(figures) - MOST_FIGURES} more.")
@@ -73,9 +78,8 @@ def _rule(place: int, judged: JudgedRule, result: Result) -> Check:
     lines += [ONLY_WARNS] * (judged.verdict != "pass" and not judged.blocks)
     lines += [f"The rule's reason: {sentence(rule.reason)}"] if rule.reason else []
     name = f"Rule {place}, {judgements.rule_title(rule, result)}"
-    return Check(
-        "policy", name, judged.verdict, WORDS[judged.verdict], judged.blocks, list(filter(None, lines))
-    )
+    lines, others = list(filter(None, lines)), len(short[1:])
+    return Check("policy", name, judged.verdict, WORDS[judged.verdict], judged.blocks, lines, others)
 
 
 def _changes(baseline: Comparison, result: Result) -> Iterator[Check]:

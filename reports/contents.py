@@ -47,10 +47,7 @@ def sections(result: Result, systems: Systems, *, has_examples: bool) -> list[Se
         (Section("findings", "All findings"), has_model or found > FOREMOST),
         (Section("provenance", "What was audited"), True),
         (Section("sweep", "What each strength buys"), result.sweep),
-        (
-            Section("privacy", "Privacy statement", "epsilon"),
-            (has_model and is_detailed) or "epsilon.proven" in figures,
-        ),
+        (Section("privacy", "Privacy statement", "epsilon"), has_model or "epsilon.proven" in figures),
         (Section("leakage", "Leakage by adversary", "attribute"), "attribute" in attacks),
         (Section("reconstruction", "What can be rebuilt", "reconstruction"), "reconstruction" in attacks),
         (Section("membership", "Who was in the training data", "membership"), "membership" in attacks),

@@ -29,12 +29,12 @@ def failures(result: Result) -> list[Failure]:
         if m.name.startswith("sweep.confirmed"):  # a copy of a confirmation figure
             continue
         owner = owners.get(m.name, m.name.partition(".")[0])
-        what = f"{m.labels[FAILED]} failed" if FAILED in m.labels else f"{owner} gave invalid figures"
+        what = f"“{m.labels[FAILED]}” failed" if FAILED in m.labels else f"“{owner}” gave invalid figures"
         systems.setdefault((what, m.reason or ""), {})[system_title(m.labels, result)] = None
         lost.setdefault((what, m.reason or ""), set()).add(owner)
 
     def headline(what: str, whose: str) -> str:
-        is_told = not result.model or what.casefold() == f"{whose} failed".casefold()
+        is_told = not result.model or what.casefold() == f"“{whose}” failed".casefold()
         return f"The plugin {what}." if is_told else f"The plugin {what} for {whose}."
 
     return [

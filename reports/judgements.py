@@ -25,6 +25,8 @@ UNSAID = ("defense", "setting", "role", FAILED)
 USUAL = {("adversary", "retrained"), ("observes", "release"), ("method", "best"), ("accountant", "tightest")}
 SPELT_OUT = {
     ("observes", "output"): "from the output",
+    ("rows", "members"): "for training records",
+    ("rows", "non-members"): "for other records",
     ("fpr", "0.01"): "accusing 1 in 100 others",
     ("fpr", "0.001"): "accusing 1 in 1,000 others",
 }
@@ -70,7 +72,8 @@ def remark(judged: JudgedFigure) -> str:
     if judged.more_rows is not None:
         rows = f"About {judged.more_rows:,} more evaluation rows would settle it"
         return f"The interval spans the limit. {rows}, if the value holds."
-    return sentence(judged.why or "")
+    failed = judged.figure.labels.get(FAILED)
+    return (f"The plugin “{failed}” failed. " if failed else "") + sentence(judged.why or "")
 
 
 def figure_line(judged: JudgedFigure, rule: PolicyRule, result: Result) -> str:
@@ -111,7 +114,7 @@ def change_line(change: Change, result: Result) -> str:
             f"{limit(change.tolerance, unit)} is tolerated."
         )
     if is_blind(change, result):
-        return f"{line} The intervals are so wide that no worsening could have been detected."
+        return f"{line} Even the worst possible value would not have failed."
     return f"{line} Only a worsening of more than {number(change.detectable, unit)} would have failed."
 
 
@@ -139,4 +142,4 @@ def sensitivity(result: Result) -> list[str]:
         ranges.append(f"{title_of(name, result)} {' to '.join(ends)}")
     said = [f"The smallest worsening that could have been detected: {'; '.join(ranges)}."] * bool(ranges)
     names = joined([change_title(change, result) for change in blind], MOST_BLIND)
-    return said + [f"There were too few rows to detect any worsening of {names}."] * bool(blind)
+    return said + [f"Even the worst possible value would not have failed for {names}."] * bool(blind)

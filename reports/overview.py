@@ -11,16 +11,21 @@ from audit.reports.wording import unit_of
 
 MOST_COLUMNS = 5  # what fits across a sheet of A4
 ABSENT = {"epsilon.proven": "no proof"}
+BASES = {False: "the undefended model", True: "the same learner without noise"}  # by whether it trains
 GUESSING = "AUC: 0.5 is guessing, 1 is certainty"
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`verdict` is that of the rules on this very figure. `failed` says why there may be none."""
+    """`verdict` is that of the rules on this figure. `failed` says why there may be no figure.
+
+    `is_partial` says that a rule worked the figure out anew, without the smaller groups.
+    """
 
     figure: Measurement | None
     verdict: Verdict | None
     failed: bool
+    is_partial: bool
 
 
 @dataclass(frozen=True)
@@ -37,15 +42,17 @@ def key_figures(result: Result, systems: Systems) -> list[tuple[list[System], li
     bare = [systems.undefended(subject) for subject in systems.subjects]
     shown = [*systems.subjects, *(s for s in systems.all if s.defense.role == "reference" and s in bare)]
     owners = {name: check.name for check in (*result.attacks, *result.metrics) for name in check.measures}
-    judged = [figure for rule in (result.policy.rules if result.policy else ()) for figure in rule.figures]
+    rules = result.policy.rules if result.policy and not result.sweep else ()  # a sweep's are on other rows
+    judged = [figure for rule in rules for figure in rule.figures]
 
     def cell(system: System, name: str, labels: dict[str, str]) -> Cell:
         found = system.all(name, **labels)
         # Of a task's several classes, the lowest ratio. A missing one is never passed over for a number.
         figure = min(found, key=lambda m: (m.value is not None, m.value or 0), default=None)
-        verdicts = [own.verdict for own in judged if own.figure == figure]
+        ruled = [j for j in judged if j.figure.name == name and j.figure.labels in (m.labels for m in found)]
         failed = owners.get(name) in system.failures or bool(system.failures and not system.measurements)
-        return Cell(figure, worst(verdicts) if verdicts else None, failed)
+        verdict = worst(own.verdict for own in ruled) if ruled else None
+        return Cell(figure, verdict, failed, any(own.figure not in found for own in ruled))
 
     count = -(-len(shown) // MOST_COLUMNS)
     tables = []
@@ -81,7 +88,8 @@ def _headlines(result: Result, systems: Systems) -> Iterator[tuple[str, str, str
         yield f"What queries add to a guess of {attribute}", "0 is nothing", "attribute_query.gain", labels
     yield "Accuracy", "decisions that are right", "utility.accuracy", {}
     if any(subject.defense.name != "none" for subject in systems.subjects):
-        yield "Accuracy given up", "against the undefended model", "utility.accuracy_loss", {}
+        against = dict.fromkeys(BASES[subject.defense.trains] for subject in systems.subjects)
+        yield "Accuracy given up", f"against {' or '.join(against)}", "utility.accuracy_loss", {}
     scale = "1 is equal rates" + "; the lowest of any class" * (result.data.positive is None)
     for attribute in result.data.private:
         yield f"Impact ratio by {attribute}", scale, "fairness.impact_ratio", {"attribute": attribute}

@@ -85,6 +85,7 @@ def _templates() -> Environment:
         limit=wording.limit,
         sentence=wording.sentence,
         joined=wording.joined,
+        moment=wording.moment,
         thousands="{:,}".format,
         terms=terms_in,
         noise_map=images.noise_map,

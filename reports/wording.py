@@ -1,5 +1,6 @@
 """Figures and defenses as a reader sees them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from math import floor
@@ -102,6 +103,11 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 
 
+def moment(created: str) -> str:
+    """`2030-01-31 12:00:00 UTC`. Only digits and separators get through, as a style sheet quotes it."""
+    return re.sub(r"[^\d:-]", " ", created[:19]) + " UTC"
+
+
 def joined(items: Sequence[str], most: int | None = None) -> str:
     if most is not None and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most} more"]
@@ -122,7 +128,7 @@ def title(defense: AuditedDefense, result: Result) -> str:
     proofs = result.select(
         "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
     )
-    if any(proof.value is None for proof in proofs):
+    if not is_twin and any(proof.value is None for proof in proofs):
         notes.append("no guarantee")
     return name + " without noise" * is_twin + (f" ({'; '.join(notes)})" if notes else "")
 

@@ -16,7 +16,7 @@ from audit.reports.findings.membership import membership_finding, query_finding
 from audit.reports.findings.privacy import privacy_findings
 from audit.reports.findings.utility import cost_finding
 from audit.reports.systems import System, Systems
-from audit.reports.wording import figure
+from audit.reports.wording import figure, sentence
 
 WITH_OWN_FINDINGS = ("attribute", "attribute-query", "canary", "membership", "reconstruction")
 
@@ -53,7 +53,7 @@ def _on(topic: str, finding: Finding | None, attribute: str | None = None) -> Fi
 
 def _failure(plugin: str, reason: str, subject: System) -> Finding:
     lost = "its figures are unknown" if subject.measurements else "nothing was measured"
-    return Finding("Broke", "alert", f"The plugin {plugin} failed, so {lost}.", reason)
+    return Finding("Broke", "alert", f"The plugin “{plugin}” failed, so {lost}.", sentence(reason))
 
 
 def _other_attack(subject: System, attack: AuditedAttack, result: Result) -> Finding:

@@ -32,7 +32,7 @@ def attribute_finding(subject: System, systems: Systems, attribute: str, result:
         if signs := [m for m in tried if m.labels["role"] == "subject" and far_from_chance(m)]:
             detail = (
                 f"The attacker chosen beforehand reached {score}. But the leakage table has an AUC of "
-                f"{figure(signs[0], 'auc')}, which chance does not explain."
+                f"{figure(signs[0], 'auc')}, which chance seldom gives."
             )
             return Finding("Inconclusive", "open", f"There is a sign that {attribute} leaks.", detail)
         headline = f"No attack tried read {attribute} better than chance"

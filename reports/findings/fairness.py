@@ -51,7 +51,7 @@ def gap_finding(subject: System, systems: Systems, attribute: str, result: Resul
     missed = compared("fairness.equal_opportunity_difference", "points")
     detail.append(f"Among rows that truly have that outcome, the gap is {missed}.")
     if small := len(rates) - len(known):
-        detail.append(f"{small} of the {len(rates)} groups were too small to be compared.")
+        detail.append(f"Too small to be compared: {small} of the {len(rates)} groups.")
     size, text = compared(gap.name, "points"), " ".join(detail)
     if above(gap, 0.0):
         return Finding("Gap", "alert", f"Decisions differ by {attribute}, by {size}.", text)

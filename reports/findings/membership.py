@@ -58,7 +58,7 @@ def _nothing_overall(subject: System, auc: Estimate, result: Result) -> Finding:
     if signs:
         labels, meaning = signs[0].labels, result.definitions[signs[0].name]
         where = f" in {labels['attribute']} “{labels['group']}”" if "group" in labels else ""
-        detail = f"{meaning.title}: {figure(signs[0], meaning.unit)}, which chance does not explain."
+        detail = f"{meaning.title}: {figure(signs[0], meaning.unit)}, which chance seldom gives."
         return Finding(
             "Inconclusive", "open", f"There is a sign that training records{where} stand out.", detail
         )

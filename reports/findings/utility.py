@@ -34,7 +34,7 @@ def cost_finding(subject: System, systems: Systems) -> Finding | None:
             detail.append(f"The loss is more than the {number(target, unit)} asked for.")
     if not above(accuracy, majority.value):
         alert = True
-        detail.append("The model was not shown to be more accurate than that constant answer.")
+        headline += " The model was not shown to beat a constant answer."
     if subject.defense.trains and loss.value is not None:
         detail.insert(1, "The cost is against the same learner without noise.")
     if subject.defense.trains and (usual := systems.find("none", "")):

@@ -30,8 +30,8 @@ def missing(what):
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=path, args=QUIET) as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +104,7 @@ def test_it_prints_to_a4_with_the_summary_first_and_folded_tables_open(visit):
     texts = [re.sub(r"\s", "", sheet.extract_text()) for sheet in sheets]
     assert all(words in texts[0] for words in ("Fail", "Whattodonext", f"Page1of{len(sheets)}"))
     assert "Signature" in texts[-1]
+    assert all(re.search(r"auditof[\d:-]+UTC", text) for text in texts)
     cells = page.locator("details tr:not(.unprinted) td.num").all_text_contents()
     assert cells
     assert [cell for cell in cells if re.sub(r"\s", "", cell) not in "".join(texts)] == []

@@ -78,12 +78,42 @@ def test_rules_and_changes_come_with_what_would_settle_them(judged):
     assert "drop now sends income" in words(page, "#baseline li")
 
 
+def test_a_rule_that_one_defense_lacks_leads_with_that_and_not_with_the_other_ones_pass(several, policy):
+    result = audit.check(several, policy=policy('measurement = "epsilon.proven"\nmax = 2'))
+    assert "Proven epsilon. There is no such figure for drop" in words(parsed(result), ".reasons")
+
+
+def test_the_first_screen_counts_a_rules_other_figures_and_asks_for_the_most_rows(several, policy):
+    ratios = several.select("fairness.impact_ratio")
+    limit = (max(m.low for m in ratios) + min(m.high for m in ratios)) / 2
+    result = audit.check(several, policy=policy(f'measurement = "fairness.impact_ratio"\nmin = {limit}'))
+    page, most = parsed(result), max(f.more_rows for f in result.policy.rules[0].figures)
+    assert "1 more figure did not pass it." in words(page, ".reasons")
+    assert all(f"bout {most:,} more" in words(page, part) for part in (".reasons", ".steps"))
+
+
+def test_a_key_figure_shows_a_verdict_that_was_reached_without_the_smaller_groups(several, policy):
+    result = audit.check(several, policy=policy('measurement = "fairness.impact_ratio"\nmin = 0.1'))
+    assert "smaller groups" not in words(parsed(result), "#overview")
+    figures = result.policy.rules[0].figures
+    figures[0] = figures[0].model_copy(update={"figure": figures[0].figure.model_copy(update={"n": 150})})
+    assert words(parsed(result), "#overview").count("✓Passwithout the smaller groups") == 1
+
+
+def test_a_model_that_was_never_made_shows_no_hash(several, broken):
+    unmade = {"model": several.model.model_copy(update={"sha256": ""})}
+    page = parsed(broken(several, "drop").model_copy(update=unmade))
+    assert "It has no hash" in words(page, "#provenance")
+    assert "Nothing was measured" in words(page, "#summary")
+
+
 def test_defenses_stand_side_by_side_and_an_experiment_is_marked(several):
     page = parsed(several.model_copy(update={"versions": {"device": "cuda:0"}, "not_for_release": False}))
     assert words(page, "#overview thead") == "FigureDropping columnsDP-BCD experiment not for release"
     assert "DP-BCD is an experiment" in words(page, "#verdict")
+    assert "against the undefended model or the same learner without noise" in words(page, "#overview")
     assert "on cuda:0" in words(page, "#provenance")
-    assert "a repeat with --no-cache trains another model" in words(page, "#provenance")
+    assert "With --no-cache, or on another machine, it trains another" in words(page, "#provenance")
 
 
 def test_the_privacy_statement_says_what_is_and_is_not_proven(several):
@@ -92,6 +122,7 @@ def test_the_privacy_statement_says_what_is_and_is_not_proven(several):
         "No epsilon is claimed or proven for Dropping columns",
         "One training row",
         "does not hold for",
+        "Had the noise been secret",
     ):
         assert text in words(page, "#privacy")
     assert words(page, "#privacy dt") == "Guarantee Unit protected Neighbouring data Sampler Accountant"
@@ -138,7 +169,7 @@ def test_every_view_tells_of_a_plugin_that_failed(several, broken, plugin, syste
     result = broken(several, plugin, several.defenses[systems])
     first_screen = render(result).partition("<nav")[0]
     for text in (first_screen, summary(result).plain, junit_xml(result), markdown_summary(result)):
-        assert f"The plugin {plugin} failed" in text
+        assert f"The plugin “{plugin}” failed" in text
         assert "It ran out of memory." in text
         assert "The audit broke" in text
 
@@ -156,6 +187,13 @@ def test_a_sweep_names_the_setting_that_its_policy_chose(swept, broken):
         result = broken(swept, "gaussian", systems)
         assert words(parsed(result), "#sweep").count("!Broke") == len(systems)
         assert "gaussian failed" in summary(result).plain
+
+
+def test_a_sweep_in_which_nothing_qualifies_still_has_a_privacy_statement(swept):
+    lost = swept.sweep.model_copy(update={"best": None, "outcome": "none qualifies"})
+    page = parsed(swept.model_copy(update={"sweep": lost}))
+    assert "computed from private rows" in words(page, "#privacy")
+    assert words(page, ".steps").startswith("Adopt none of these settings")
 
 
 def test_commands_without_a_model_claim_no_more_than_they_measured(loans):

@@ -60,6 +60,7 @@ def test_a_constant_model_that_meets_its_target_is_called_out(loans):
     assert attack.headline == "No attack was run, so leakage is unknown."
     assert (cost.tone, gap.tag) == ("alert", "Nobody selected")
     assert "accuracy alone can hide" in cost.detail
+    assert "not shown to beat a constant answer" in cost.headline
 
 
 @pytest.mark.parametrize(
