@@ -125,10 +125,10 @@ def title(defense: AuditedDefense, result: Result) -> str:
     ]
     if len(namesakes) > 1 and defense.setting:
         notes.append(defense.setting)
-    proofs = result.select(
-        "epsilon.proven", defense=defense.name, setting=defense.setting, accountant="tightest"
-    )
-    if not is_twin and any(proof.value is None for proof in proofs):
+    # "Without noise" says enough of a twin, unless the defense has no guarantee with noise either.
+    whose = {"role": "subject"} if is_twin else {"setting": defense.setting}
+    proofs = result.select("epsilon.proven", defense=defense.name, accountant="tightest", **whose)
+    if any(proof.value is None for proof in proofs):
         notes.append("no guarantee")
     return name + " without noise" * is_twin + (f" ({'; '.join(notes)})" if notes else "")
 

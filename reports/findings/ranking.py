@@ -79,7 +79,7 @@ def _ruling(finding: Finding, subject: System, result: Result) -> str:
         if verdicts := [f.verdict for f in judged.figures if _is_about(f.figure, finding, subject)]:
             title = meaning_of(judged.rule.measurement, result).title
             said.append(f"rule {place} ({title}) {RULINGS[worst(verdicts)]}")
-    where = "On the confirmation rows" if result.sweep else "On this"
+    where = "On the confirmation rows" if result.sweep else "For this finding"
     return f"{where}, {joined(said)}." if said else "No rule covers this."
 
 
