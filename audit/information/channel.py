@@ -4,17 +4,18 @@ import numpy as np
 
 from audit.core.measurement import Estimate
 from audit.core.space import Array
-from audit.stats.intervals import mean
+from audit.stats.intervals import clipped, count_people, mean
 
 MOST_FEATURES_TOGETHER = 1024  # separate blocks give a looser bound, and still a bound
 MOST_VALUES = 20_000_000
+FOLDS = 10
 
 
 def upper_bound(x: Array, sigma: Array, unit: Array) -> Estimate:
     """0.5 log2 det(I + S^-1 C S^-1) for the kept features `x`, (n, features), with noise `sigma`.
 
     With C from a sample that formula reads low, and far too low with few rows. So each row is coded with a
-    Gaussian fitted to the other rows: any code's length bounds the entropy from above.
+    Gaussian fitted to other people's rows: any code's length bounds the entropy from above.
     """
     varies = np.ptp(x, axis=0) > 0
     if not varies.any():
@@ -27,19 +28,41 @@ def upper_bound(x: Array, sigma: Array, unit: Array) -> Estimate:
     scaled = x[rows, varies] / sigma[varies].astype(np.float64)
     scaled -= scaled.mean(axis=0)
     blocks = np.array_split(scaled, -(-scaled.shape[1] // MOST_FEATURES_TOGETHER), axis=1)
-    nats = sum(min(_together(block), _one_by_one(block), key=np.mean) for block in blocks)
-    found = mean(np.asarray(nats) / np.log(2), unit[rows])
-    return (
-        found
-        if found.low is None
-        else found.model_copy(update={"low": min(max(found.low, 0), found.value or 0)})
-    )
+    unit = unit[rows]
+    if (people := count_people(unit)) < 2:
+        return Estimate.undefined("All the rows belong to one person.", n=len(unit))
+
+    def codes(block: Array) -> tuple[Array, Array]:
+        return (_together(block), _one_by_one(block)) if people == len(unit) else _by_folds(block, unit)
+
+    nats = sum(min(codes(block), key=np.mean) for block in blocks)
+    return clipped(mean(np.asarray(nats) / np.log(2), unit, unseen=(0, 0)), 0, np.inf)
+
+
+def _separately(squares: Array, variance: Array) -> Array:
+    """Each row's nats, from its squared distances to the code's centre."""
+    return (np.log1p(variance) + (squares - variance) / (1 + variance)).sum(axis=1) / 2
 
 
 def _one_by_one(x: Array) -> Array:
     """Each row's nats if the features are coded separately, which few rows estimate well."""
-    variance = x.var(axis=0, ddof=1)
-    return (np.log1p(variance) + (x * x * len(x) / (len(x) - 1) - variance) / (1 + variance)).sum(axis=1) / 2
+    n, squares = len(x), x * x
+    left = (squares.sum(axis=0) - squares * n / (n - 1)).clip(0)
+    return _separately(squares * (n / (n - 1)) ** 2, left / max(n - 2, 1))
+
+
+def _by_folds(x: Array, unit: Array) -> tuple[Array, Array]:
+    """Together and one by one, where a person's other rows would give each of theirs away."""
+    fold, scatter = np.unique(unit, return_inverse=True)[1] % FOLDS, x.T @ x
+    together, one_by_one = np.zeros((2, len(x)))
+    for rows in (fold == number for number in np.unique(fold)):
+        own, others = x[rows], np.sum(~rows)
+        centre = -own.sum(axis=0) / others
+        covariance = (scatter - own.T @ own) / others - np.outer(centre, centre)
+        values, vectors = np.linalg.eigh(covariance)
+        together[rows] = _separately(((own - centre) @ vectors) ** 2, values.clip(0))
+        one_by_one[rows] = _separately((own - centre) ** 2, covariance.diagonal().clip(0))
+    return together, one_by_one
 
 
 def _together(x: Array) -> Array:

@@ -9,6 +9,8 @@ from audit.core.measurement import Definition, Estimate, Measurement
 from audit.core.space import Array
 from audit.information import ksg
 from audit.information.discrete import discrete_information
+from audit.stats.classification import surprise
+from audit.stats.intervals import mean
 
 ROWS_PER_CELL = 5
 MOST_CELLS = 100_000
@@ -74,24 +76,31 @@ def information(x: Side, z: Side, rng: np.random.Generator, warn: Callable[[str]
     x, z, n = x[rows], z[rows], len(rows)
     a, b = x.codes, z.codes
     if (a.max() + 1) * (b.max() + 1) <= min(max(n // ROWS_PER_CELL, 4), MOST_CELLS):
-        found, null = discrete_information(a, b, np.arange(n), rng)
-        return [found.named("mi.estimate", estimator="discrete"), null.named("mi.null", estimator="discrete")]
+        counted, null = discrete_information(a, b, np.arange(n), rng)
+        return [
+            counted.named("mi.estimate", estimator="discrete"),
+            null.named("mi.null", estimator="discrete"),
+        ]
     if n < FEWEST_ROWS:
         reason = f"So many values need at least {FEWEST_ROWS} distinct rows."
         return [Estimate.undefined(reason, n=n).named("mi.estimate", estimator="none")]
     rows = rng.permutation(n)[:MOST_ROWS]
     x, z, a, b, widest = x[rows], z[rows], a[rows], b[rows], max(x.width, z.width)
-    options = []
+    options, reads_low = [], False
     if widest <= MOST_DIMENSIONS:
         options.append(ksg.ksg_information(x.values, z.values, rng).named("mi.estimate", estimator="ksg"))
-        if widest > TRUSTED_DIMENSIONS or (options[0].value or 0) > ksg.ceiling(len(rows)) / 2 / widest**0.5:
+        is_large = (options[0].value or 0) > ksg.ceiling(len(rows)) / 2 / widest**0.5
+        if widest > TRUSTED_DIMENSIONS or is_large or ksg.is_unsettled(options[0]):
+            reads_low = True
             warn("With this many columns or this much information, the estimate reads low.")
     if any(len(np.unique(column)) > n / 20 for side in (x, z) for column in side.values[:, side.is_text].T):
+        reads_low = True
         warn("A text column has too many values for these rows, so the estimate reads low.")
         if (a.max() + 1) * (b.max() + 1) <= MOST_CELLS:
             options.append(_beyond_shuffling(a, b, rng))
     if widest <= TRUSTED_DIMENSIONS:
-        return [max(options, key=lambda m: m.value or 0)]
+        found = max(options, key=lambda m: m.value or 0)
+        return [open_above(found, a, b) if reads_low else found]
     from audit.information.classifier import classifier_bound  # loads torch and scikit-learn
 
     # The simpler side is guessed from the other.
@@ -103,7 +112,16 @@ def information(x: Side, z: Side, rng: np.random.Generator, warn: Callable[[str]
         seen.features, guessed.features, codes if codes.max() < MOST_CLASSES else None, rng
     )
     options.append(bound.named("mi.estimate", estimator="classifier"))
-    return [max(options, key=lambda m: m.value or 0), bound.named("mi.lower_bound", estimator="classifier")]
+    highest = open_above(max(options, key=lambda m: m.value or 0), a, b)
+    return [highest, bound.named("mi.lower_bound", estimator="classifier")]
+
+
+def open_above(found: Measurement, a: Array, b: Array) -> Measurement:
+    """An estimate that reads low rules nothing out, so its upper end is all that the simpler side holds."""
+    if found.high is None:
+        return found
+    entropy = min(mean(surprise(codes), np.arange(len(codes)), unseen=(0, 0)).high or 0 for codes in (a, b))
+    return found.model_copy(update={"high": max(found.high, entropy)})
 
 
 def _beyond_shuffling(a: Array, b: Array, rng: np.random.Generator) -> Measurement:

@@ -8,7 +8,15 @@ from scipy import special
 
 from audit.core.measurement import Estimate
 from audit.core.space import Array
-from audit.stats.intervals import Rate, count_people, mean, mean_influence, rate_from_influence
+from audit.stats.intervals import (
+    Rate,
+    clipped,
+    count_people,
+    mean,
+    mean_influence,
+    rate_from_influence,
+    share_of_rows,
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,20 @@ class Statistic:
         sizes = np.array(
             [min(count_people(unit[truth == c]), count_people(unit[truth != c])) for c in classes]
         )
-        # Two classes' AUCs are one and the same. More classes average out some of their error.
-        people = float(sizes.min() if len(sizes) <= 2 else len(sizes) ** 2 / np.sum(1 / sizes))
         if sizes.min() < 2:  # one person shows no spread, so assume the worst
+            by_weight = np.array([1 / share_of_rows(unit[truth == c]).mean() for c in classes])
+            people = _together(np.minimum(sizes, by_weight))
             return Rate(float(np.clip(self.value, 0, 1)), len(truth), people).estimate()
-        return rate_from_influence(self.value, self.influence, unit, people=people).estimate()
+        influence = self.influence.copy()
+        if count_people(unit) < len(unit):  # someone with much of a class hides part of their own error
+            for rows in (truth == c for c in classes):
+                influence[rows] /= np.sqrt(1 - share_of_rows(unit[rows]))
+        return rate_from_influence(self.value, influence, unit, people=_together(sizes)).estimate()
+
+
+def _together(sizes: Array) -> float:
+    """Two classes' AUCs are one and the same. More classes average out some of their error."""
+    return float(sizes.min() if len(sizes) <= 2 else len(sizes) ** 2 / np.sum(1 / sizes))
 
 
 def as_logits(decision: Array) -> Array:
@@ -92,7 +109,11 @@ def surprise(truth: Array) -> Array:
 
 def bits_revealed(log_probabilities: Array, truth: Array, unit: Array) -> Estimate:
     """Entropy minus cross-entropy, clipped at 0: a lower bound on the mutual information."""
-    gain = mean(surprise(truth) + log_probabilities[np.arange(len(truth)), truth] / np.log(2), unit)
-    if gain.value is None or gain.low is None or gain.high is None:
-        return gain
-    return Estimate(value=max(gain.value, 0), low=max(gain.low, 0), high=max(gain.high, 0), n=gain.n)
+    gain = surprise(truth) + log_probabilities[np.arange(len(truth)), truth] / np.log(2)
+    # A small sample can lack the costly mistake of a confident classifier, and its entropy reads low.
+    runner_up = np.partition(log_probabilities, -2, axis=1)[:, -2].mean() / np.log(2)
+    found = mean(gain, unit, unseen=(min(-runner_up, np.log2(count_people(unit))), 0))
+    if found.high is None:
+        return found
+    bias = (log_probabilities.shape[1] - 1) * share_of_rows(unit).mean() / (2 * np.log(2))  # Miller's
+    return clipped(found.model_copy(update={"high": found.high + bias}), 0, np.inf)

@@ -1,6 +1,7 @@
 """The one evaluator of decisions by group, whether a model made them or a user saved them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -45,23 +46,29 @@ def compare_decisions(
     warn: Callable[[str], None],
 ) -> Iterator[Measurement]:
     """For each attribute and pair of them; for the `positive` class, or else each against the rest."""
-    groupings = dict(private)
+    groupings, outcomes = dict(private), range(len(classes)) if positive is None else [positive]
     for a, b in combinations(private, 2):
         if len(private[a][0]) * len(private[b][0]) > MOST_INTERSECTIONS:
             warn(f"{a} and {b} form over {MOST_INTERSECTIONS} intersections, which were not compared.")
         else:
             groupings[f"{a}+{b}"] = intersect(*private[a], *private[b])
     for attribute, (groups, codes) in groupings.items():
-        for outcome in range(len(classes)) if positive is None else [positive]:
+        for outcome in outcomes:
             labels = {"attribute": attribute} | ({"class": classes[outcome]} if len(classes) > 2 else {})
             for figure in compare_groups(
-                truth == outcome, decision == outcome, groups, codes, unit, min_group_size
+                truth == outcome, decision == outcome, groups, codes, unit, min_group_size, len(outcomes)
             ):
                 yield figure.named(figure.name, **labels, **figure.labels)
 
 
 def compare_groups(
-    truth: Array, selected: Array, groups: Sequence[str], codes: Array, unit: Array, min_group_size: int
+    truth: Array,
+    selected: Array,
+    groups: Sequence[str],
+    codes: Array,
+    unit: Array,
+    min_group_size: int,
+    outcomes: int = 1,
 ) -> Iterator[Measurement]:
     """Each group's rates, then the gaps between the known groups that are large enough.
 
@@ -95,13 +102,18 @@ def compare_groups(
                     compared[name][group] = rate
             yield estimate.named(f"fairness.{name}", group=group)
 
-    yield from (gap.named(name) for name, gap in gaps_between(compared, min_group_size, len(codes)).items())
+    gaps = gaps_between(compared, min_group_size, len(codes), outcomes)
+    yield from (gap.named(name) for name, gap in gaps.items())
 
 
 def gaps_between(
-    compared: Mapping[str, Mapping[str, Rate | None]], min_group_size: int, rows: int
+    compared: Mapping[str, Mapping[str, Rate | None]], min_group_size: int, rows: int, outcomes: int = 1
 ) -> dict[str, Estimate]:
-    """Each of `GAPS`, from each of `RATES` by group. A rate is None where it has no rows."""
+    """Each of `GAPS`, from each of `RATES` by group. A rate is None where it has no rows.
+
+    A gap in selection or in errors, for any of the `outcomes` compared, counts as a disparity. So they
+    share one chance of a false alarm.
+    """
 
     def obstacle(*names: str) -> Estimate | None:
         if len(compared["selection_rate"]) < 2:
@@ -112,9 +124,10 @@ def gaps_between(
         return None
 
     selection, tpr, fpr = ([rate for rate in compared[name].values() if rate] for name in RATES)
+    gap = partial(widest_gap, searched=2 * outcomes)
     return {
-        "fairness.demographic_parity_difference": obstacle() or widest_gap(selection),
-        "fairness.equal_opportunity_difference": obstacle("tpr") or widest_gap(tpr),
-        "fairness.equalized_odds_difference": obstacle("tpr", "fpr") or widest_gap(tpr, fpr),
-        "fairness.impact_ratio": obstacle() or smallest_ratio(selection),
+        "fairness.demographic_parity_difference": obstacle() or gap(selection),
+        "fairness.equal_opportunity_difference": obstacle("tpr") or gap(tpr),
+        "fairness.equalized_odds_difference": obstacle("tpr", "fpr") or gap(tpr, fpr),
+        "fairness.impact_ratio": obstacle() or smallest_ratio(selection, searched=outcomes),
     }

@@ -3,6 +3,7 @@
 Both are extremes over pairs of groups, and a pair's limits are combined from its two rates' limits
 (Zou and Donner's MOVER). The end that could claim a disparity allows for the search over pairs, so
 it reaches parity when there is none. The other end needs only the truly extreme pair to be covered.
+`searched` is the number of such figures of which any one would be taken for a disparity.
 """
 
 from collections.abc import Sequence
@@ -28,9 +29,9 @@ def _between_groups(table: Array) -> Array:
     return table[~np.eye(len(table), dtype=bool)]
 
 
-def widest_gap(*families: Sequence[Rate]) -> Estimate:
+def widest_gap(*families: Sequence[Rate], searched: int = 1) -> Estimate:
     """Largest minus smallest rate; over several families of two or more rates, the widest such gap."""
-    strict = ALPHA / sum(map(_pairs, families))
+    strict = ALPHA / searched / sum(map(_pairs, families))
     values, lows, highs = [], [0.0], []
     for rates in families:
         low, rate, high = _limits(rates, strict)
@@ -43,14 +44,14 @@ def widest_gap(*families: Sequence[Rate]) -> Estimate:
     return Estimate(value=max(values), low=max(lows), high=min(max(highs), 1.0), n=n)
 
 
-def smallest_ratio(rates: Sequence[Rate]) -> Estimate:
+def smallest_ratio(rates: Sequence[Rate], *, searched: int = 1) -> Estimate:
     """Smallest rate over the largest. Taken from the counts, so that exactly four fifths is 0.8."""
     n = sum(rate.n for rate in rates)
     exact = [Fraction(round(rate.value * rate.n), rate.n) for rate in rates]
     if max(exact) == 0:
         return Estimate.undefined("Nobody in any group was selected.", n=n)
     value = float(min(exact) / max(exact))
-    low, rate, high = _limits(rates, ALPHA / _pairs(rates))
+    low, rate, high = _limits(rates, ALPHA / searched / _pairs(rates))
     if value == 0:
         with np.errstate(divide="ignore"):
             return Estimate(value=0, low=0, high=min(_between_groups(high[:, None] / low).min(), 1), n=n)

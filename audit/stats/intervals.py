@@ -1,8 +1,8 @@
 """Intervals for rates and means that count people, not rows.
 
 Each estimate is written as a sum of small terms, one per row: its influence. Summing those terms
-within each person and squaring gives the variance that resampling people would give, without the
-draws.
+within each person and squaring gives the variance that leaving out each person in turn would give,
+without the refits.
 """
 
 from dataclasses import dataclass
@@ -56,15 +56,34 @@ def count_people(unit: Array) -> int:
     return len(unit) if (np.diff(unit) > 0).all() else len(np.unique(unit))
 
 
+def share_of_rows(unit: Array) -> Array:
+    """For each row, the share of all rows that its person has. One over the mean counts people by weight."""
+    if (np.diff(unit) > 0).all():
+        return np.full(len(unit), 1 / len(unit))
+    _, person, rows = np.unique(unit, return_inverse=True, return_counts=True)
+    return rows[person] / len(unit)
+
+
 def mean_influence(values: Array) -> Array:
     """Each row's influence on the mean of `values`."""
     return (values - values.mean()) / len(values)
 
 
+def pulls(influence: Array, unit: Array) -> Array:
+    """How far each person moves the estimate, scaled so that the squares sum to the jackknife's variance.
+
+    Someone with many of the rows draws the estimate towards themselves, which hides part of their own error.
+    """
+    if len(unit) > 1 and (np.diff(unit) > 0).all():
+        return influence * (len(unit) / (len(unit) - 1)) ** 0.5
+    _, person, rows = np.unique(unit, return_inverse=True, return_counts=True)
+    totals = np.bincount(person, weights=influence)
+    return totals / (1 - rows / len(unit)) * (1 - 1 / len(rows)) ** 0.5 if len(rows) > 1 else totals
+
+
 def variance(influence: Array, unit: Array) -> float:
     """The variance of an estimate whose error is the sum of `influence`, under resampling of people."""
-    totals = np.bincount(np.unique(unit, return_inverse=True)[1], weights=influence)
-    return float(totals @ totals) * len(totals) / max(len(totals) - 1, 1)
+    return float(np.sum(pulls(influence, unit) ** 2))
 
 
 def t_quantile(people: float) -> float:
@@ -91,36 +110,66 @@ def proportion(hits: Array, unit: Array) -> Rate:
     return Rate(value, n, min(clustered.effective, n))
 
 
-def mean(values: Array, unit: Array) -> Estimate:
-    """The mean with a Student interval."""
-    value = float(np.mean(values))
-    return _student(value, variance(mean_influence(values), unit), unit, np.inf)
+def mean(values: Array, unit: Array, *, unseen: tuple[float, float] | None = None) -> Estimate:
+    """The mean. `unseen` is how far below and above it a person may lie whom the sample missed.
+
+    Without that, values that are never negative are taken for squared errors, whose upper tail is long. The
+    person missed then has twice the largest error seen.
+    """
+    values = np.asarray(values, float)
+    own = pulls(mean_influence(values), unit)
+    further = np.divide(unseen, len(own)) if unseen else np.array([0, 2**2 * own.max() * (values.min() >= 0)])
+    return _around(float(values.mean()), own, len(unit), further)
 
 
 def difference(value: float, influence: Array, unit: Array) -> Estimate:
     """A paired difference between two rates, given the difference of their influences.
 
     The variance is raised as if two more people had disagreed (after Bonett and Price, 2012), so that
-    a small sample in which nobody disagrees does not pass for an exact zero.
+    a small sample in which nobody disagrees does not pass for an exact zero. Where people have unequal
+    numbers of rows, each of the two has as many as a typical row's owner.
     """
-    return _student(value, variance(influence, unit) + 2 / count_people(unit) ** 2, unit, 1.0)
+    unseen = np.full(2, 2**0.5 * share_of_rows(unit).mean())
+    return clipped(_around(value, pulls(influence, unit), len(unit), unseen), -1, 1)
 
 
 def share_removed(errors: Array, baseline: Array, unit: Array) -> Estimate:
-    """1 - sum(errors) / sum(baseline)."""
-    total = float(baseline.sum(dtype=np.float64))
+    """1 - sum(errors) / sum(baseline).
+
+    Squared errors have long tails, so a sample tends to lack the people who weigh most. Each end allows for
+    one more, who weighs twice as much as any seen: rebuilt exactly for the upper end, and not at all for
+    the lower.
+    """
+    errors, baseline = np.asarray(errors, float), np.asarray(baseline, float)
+    total = float(baseline.sum())
     if total == 0:
         return Estimate.undefined("It does not vary among these rows.", n=len(unit))
-    ratio = float(errors.sum(dtype=np.float64)) / total
-    found = _student(1 - ratio, variance((errors - ratio * baseline) / total, unit), unit, np.inf)
-    return found if found.high is None else found.model_copy(update={"high": min(found.high, 1.0)})
+    ratio = float(errors.sum()) / total
+    own = pulls((ratio * baseline - errors) / total, unit)
+    weight = np.bincount(np.unique(unit, return_inverse=True)[1], weights=baseline).max() * 2 / total
+    found = _around(1 - ratio, own, len(unit), weight / (1 + weight) * np.array([max(1 - ratio, 0), ratio]))
+    if found.high is not None and np.ptp(baseline) == 0:  # nothing shows how a rare value would be rebuilt
+        return found.model_copy(update={"high": 1.0})
+    return clipped(found, -np.inf, 1)
 
 
-def _student(value: float, spread: float, unit: Array, bound: float) -> Estimate:
-    people = count_people(unit)
-    if people < 2:
-        return Estimate.undefined("All the rows belong to one person.", n=len(unit))
-    margin = t_quantile(people) * spread**0.5
-    return Estimate(
-        value=value, low=max(value - margin, -bound), high=min(value + margin, bound), n=len(unit)
-    )
+def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
+    if estimate.value is None:
+        return estimate
+    low, value, high = np.clip(np.array([estimate.low, estimate.value, estimate.high]), least, most)
+    return Estimate(value=value, low=low, high=high, n=estimate.n)
+
+
+def _around(value: float, own: Array, n: int, unseen: Array) -> Estimate:
+    """Student's interval from each person's `own` pull, stretched on the side of the longer tail.
+
+    Were the truth further out on that side, the variance would be larger too, by the third moment over the
+    second. Solving for the end with that variance is what Wilson's interval does for a rate. `unseen` holds
+    a further pull for the lower end and one for the upper.
+    """
+    if len(own) < 2:
+        return Estimate.undefined("All the rows belong to one person.", n=n)
+    spread, square = own @ own, t_quantile(len(own)) ** 2
+    growth = np.maximum(np.array([-1, 1]) * (own**2 @ own) / (spread or 1), 0) * square / 2
+    below, above = growth + np.sqrt(growth**2 + square * (spread + unseen**2))
+    return Estimate(value=value, low=value - below, high=value + above, n=n)

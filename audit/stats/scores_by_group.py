@@ -1,6 +1,5 @@
 """How well scores rank, and how well they are calibrated, in each group."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ from audit.core.measurement import Definition, Estimate, Measurement
 from audit.core.rows import UNKNOWN, UNKNOWN_GROUP, Groupings
 from audit.core.space import Array
 from audit.stats.classification import auc_of_scores
-from audit.stats.intervals import count_people, mean
+from audit.stats.intervals import clipped, count_people, difference, mean, mean_influence
 
 DEFINITIONS = {
     "fairness.auc": Definition(title="AUC within a group", unit="auc", worse="lower"),
@@ -33,13 +32,12 @@ def figures(
             return Estimate.undefined("The group has rows of one class only.", n=len(truth))
         return auc_of_scores(own, truth).estimate(truth.astype(int), people, [1])
 
-    def of_errors(power: int) -> Callable[[Array, Array, Array], Estimate]:
-        def estimate(truth: Array, own: Array, people: Array) -> Estimate:
-            if not are_probabilities:
-                return Estimate.undefined("The scores are not probabilities.", n=len(truth))
-            return mean((own - truth) ** power, people)
-
-        return estimate
+    def of_errors(truth: Array, own: Array, people: Array) -> tuple[Estimate, Estimate]:
+        if not are_probabilities:
+            return (Estimate.undefined("The scores are not probabilities.", n=len(truth)),) * 2
+        error = own.astype(float) - truth
+        brier = clipped(mean(error**2, people, unseen=(0, 1)), 0, 1)
+        return difference(error.mean(), mean_influence(error), people), brier
 
     def of_group(runs: list[Array], own: Array, numbers: Array, _: Array) -> dict[str, Estimate]:
         if np.ptp(own[numbers]):  # MetricFrame also asks for all groups together, which is not reported
@@ -48,8 +46,8 @@ def figures(
         if count_people(unit[rows]) < min_group_size:
             reason = f"The group is too small: under {min_group_size} people."
             return dict.fromkeys(DEFINITIONS, Estimate.undefined(reason, n=len(rows)))
-        estimators = zip(DEFINITIONS, (auc, of_errors(1), of_errors(2)), strict=True)
-        return {name: estimate(inside[rows], score[rows], unit[rows]) for name, estimate in estimators}
+        group = inside[rows], score[rows], unit[rows]
+        return dict(zip(DEFINITIONS, (auc(*group), *of_errors(*group)), strict=True))
 
     found = []
     for attribute, (groups, codes) in private.items():
@@ -63,7 +61,7 @@ def figures(
             metrics={"all": partial(of_group, runs, own)},
             y_true=numbers,
             y_pred=numbers,
-            sensitive_features=own,
+            sensitive_features={"group": own},  # a bare array of one value is refused
         )
         for code, estimates in frame.by_group["all"].items():
             group = UNKNOWN_GROUP if code == UNKNOWN else groups[code]

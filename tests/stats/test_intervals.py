@@ -14,8 +14,8 @@ def test_independent_rows_get_the_clopper_pearson_interval(n, share):
     assert (ours.low, ours.high) == pytest.approx(tuple(stats.binomtest(hits, n).proportion_ci()), abs=1e-8)
 
 
-def test_a_mean_gets_students_interval(rng):
-    values = rng.normal(size=30)
+def test_the_mean_of_a_symmetric_sample_gets_students_interval(rng):
+    values = np.outer([-1, 1], rng.normal(size=15)).ravel() + 0.2
     ours = mean(values, np.arange(30))
     assert (ours.low, ours.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
 
