@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
 
+import audit
 from audit.reports.page import render
 
 AXE = Path(__file__).parents[2] / "build/axe/node_modules/axe-core/axe.min.js"
@@ -38,7 +39,13 @@ def browser():
 def visit(browser, judged, swept, hostile, tmp_path_factory):
     """Opens a report, once. Returns its page, and all that it requested or complained of."""
     folder, opened = tmp_path_factory.mktemp("pages"), {}
-    results = judged | {"hostile": hostile(judged["worse"]), "sweep": hostile(swept)}
+    lost = audit.Estimate.undefined("No truly positive rows.", n=0)
+    figures = [
+        lost.named(m.name, **m.labels) if m.name in ("fairness.tpr", "fairness.fpr") else m
+        for m in judged["worse"].measurements
+    ]
+    awkward = hostile(judged["worse"].model_copy(update={"measurements": figures}))
+    results = judged | {"hostile": awkward, "sweep": hostile(swept)}
 
     def open_report(case):
         if case not in opened:

@@ -88,7 +88,7 @@ def test_the_first_screen_counts_a_rules_other_figures_and_asks_for_the_most_row
     limit = (max(m.low for m in ratios) + min(m.high for m in ratios)) / 2
     result = audit.check(several, policy=policy(f'measurement = "fairness.impact_ratio"\nmin = {limit}'))
     page, most = parsed(result), max(f.more_rows for f in result.policy.rules[0].figures)
-    assert "1 more figure did not pass it." in words(page, ".reasons")
+    assert "Also not passed: 1 more figure." in words(page, ".reasons")
     assert all(f"bout {most:,} more" in words(page, part) for part in (".reasons", ".steps"))
 
 
@@ -97,7 +97,7 @@ def test_a_key_figure_shows_a_verdict_that_was_reached_without_the_smaller_group
     assert "smaller groups" not in words(parsed(result), "#overview")
     figures = result.policy.rules[0].figures
     figures[0] = figures[0].model_copy(update={"figure": figures[0].figure.model_copy(update={"n": 150})})
-    assert words(parsed(result), "#overview").count("✓Passwithout the smaller groups") == 1
+    assert words(parsed(result), "#overview").count("✓Passjudged without the smaller groups") == 1
 
 
 def test_a_model_that_was_never_made_shows_no_hash(several, broken):
