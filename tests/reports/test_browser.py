@@ -15,6 +15,7 @@ from audit.reports.page import render
 
 AXE = Path(__file__).parents[2] / "build/axe/node_modules/axe-core/axe.min.js"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+DESKTOP = {"offline": True, "viewport": {"width": 1440, "height": 900}}
 PRINTED_WIDTH = 680  # A4 less its margins, in CSS pixels
 # What sticks out of the page, or out of its own cell. Chromium would shrink such a page to fit, or cut it.
 CLIPPED = """() => [...document.querySelectorAll("table, img, figure, td:not(.plot), tbody th, .tag")]
@@ -38,7 +39,7 @@ def browser():
 @pytest.fixture(scope="module")
 def visit(browser, judged, swept, hostile, tmp_path_factory):
     """Opens a report, once. Returns its page, and all that it requested or complained of."""
-    folder, opened = tmp_path_factory.mktemp("pages"), {}
+    folder, context, opened = tmp_path_factory.mktemp("pages"), browser.new_context(**DESKTOP), {}
     lost = audit.Estimate.undefined("No truly positive rows.", n=0)
     figures = [
         lost.named(m.name, **m.labels) if m.name in ("fairness.tpr", "fairness.fpr") else m
@@ -49,22 +50,19 @@ def visit(browser, judged, swept, hostile, tmp_path_factory):
 
     def open_report(case):
         if case not in opened:
-            path, page, events = folder / f"{case}.html", browser.new_page(offline=True), []
+            path, page, events = folder / f"{case}.html", context.new_page(), []
             path.write_text(render(results[case]), encoding="utf-8")
             page.on("request", lambda request: events.append(request.url))
             page.on("console", lambda message: events.append(message.text))
             page.on("pageerror", lambda error: events.append(error.message))
             page.goto(path.as_uri())
             opened[case] = page, events, path
-        page = opened[case][0]
-        page.emulate_media(media="screen")
-        page.set_viewport_size({"width": 1440, "height": 900})
         return opened[case]
 
     return open_report
 
 
-CASES = pytest.mark.parametrize("case", ["worse", "hostile", "sweep"])
+CASES = pytest.mark.parametrize("case", ["hostile", "sweep"])  # "hostile" is "worse" made harder to lay out
 
 
 @CASES
@@ -103,7 +101,6 @@ def test_axe_finds_nothing_serious(visit, case, width):
 
 def test_it_prints_to_a4_with_the_summary_first_and_folded_tables_open(visit):
     page = visit("worse")[0]
-    page.emulate_media(media="print")
     sheets = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages
     assert {(round(s.mediabox.width / 72 * 25.4), round(s.mediabox.height / 72 * 25.4)) for s in sheets} == {
         (210, 297)
