@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Exit, Option
 
 from audit.cli import options as o
 
@@ -52,8 +52,3 @@ def init(folder: Annotated[Path, Argument(help="The root of your repository.")] 
     for path, is_new in write_starter(folder).items():
         console.say(f"Wrote {path}" if is_new else f"Kept {path}, which was already there")
     console.say(NEXT_STEPS.format(place="" if folder == Path() else f", in {folder}"))
-
-
-def register(app: Typer) -> None:
-    app.command()(check)
-    app.command()(init)

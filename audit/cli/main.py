@@ -42,7 +42,8 @@ def _options(
 
 app.command()(audits.run)
 app.command()(audits.sweep)
-gate.register(app)
+app.command()(gate.check)
+app.command()(gate.init)
 app.command()(evaluations.fairness)
 app.command()(evaluations.membership)
 app.command()(evaluations.mi)

@@ -14,9 +14,8 @@ IN_FILE = re.compile(r"(?P<path>.+\.py):(?P<name>\w+)(?::(?P<options>.*))?", re.
 
 def defined_in(path: Path, name: str) -> object:
     """The file runs as a script would: it can import its neighbours."""
-    place = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[
-        :16
-    ]  # the cache finds its classes by this
+    # The cache finds the file's classes by the module's name, so that must not vary.
+    place = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:16]
     spec = importlib.util.spec_from_file_location(f"audit_user_{place}", path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise InputError(f"There is no file {path}.")

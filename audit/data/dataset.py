@@ -139,13 +139,8 @@ def divide(
         warn(f"No training row has the class {listed(absent)}, so the model cannot predict it.")
     positive = labels.positive_class(classes, roles.positive, required=bool(roles.private))
     groups = {n: labels.groups_of(table[n], roles.bands.get(n), training, warn) for n in roles.private}
-    rule = Rule()
-    if roles.threshold is not None:
-        rule = Rule(
-            threshold=roles.threshold, score_of=labels.scored_class(classes, roles.score_of, positive)
-        )
-    elif roles.score_of is not None:
-        raise InputError("--score-of says whose score --threshold applies to. Give both.")
+    scored = labels.scored_class(classes, roles.threshold, roles.score_of, positive)
+    rule = Rule() if scored is None else Rule(threshold=roles.threshold, score_of=scored)
     for warning in suspicious_columns(table[inputs], y, training):
         warn(warning)
     codes = {name: codes for name, (_, codes) in groups.items()}

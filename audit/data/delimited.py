@@ -8,22 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from bs4.dammit import UnicodeDammit
 
 from audit.core.errors import InputError
-from audit.core.files import read_bytes
 from audit.data.tables import Line, tabulate
+from audit.data.text import read_text
 
 SEPARATORS = ",;\t|"
 LINES_SAMPLED = 200
-
-
-def read_text(path: Path) -> str:
-    """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{path} is not text, or is UTF-16 without its mark. Save it as 'CSV UTF-8'.")
-    return text
 
 
 def read_delimited(path: Path, names: Sequence[str], wanted: Sequence[str] | None) -> pd.DataFrame:

@@ -53,11 +53,17 @@ def class_named(classes: Sequence[str], named: str, option: str) -> int:
     return folded.index(cells.label_key(wanted))
 
 
-def scored_class(classes: Sequence[str], score_of: str | None, positive: int | None) -> int:
-    """The class whose score a threshold applies to."""
+def scored_class(
+    classes: Sequence[str], threshold: float | None, score_of: str | None, positive: int | None
+) -> int | None:
+    """The class whose score the threshold applies to, if there is one."""
+    if threshold is None:
+        if score_of is not None:
+            raise InputError("--score-of says whose score --threshold applies to. Give both.")
+        return None
     if score_of is None and positive is None:
         raise InputError(f"Say with --score-of which class's score is meant: {listed(classes)}.")
-    return class_named(classes, score_of, "--score-of") if score_of is not None else positive or 0
+    return class_named(classes, score_of, "--score-of") if score_of is not None else positive
 
 
 def positive_class(classes: tuple[str, ...], named: str | None, *, required: bool) -> int | None:

@@ -1,10 +1,9 @@
 """The encoding for a training defense, in which nothing is learned from the training rows."""
 
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictStr, Valid
 
 from audit.core.domain import Domain
 from audit.core.errors import InputError, Problems, listed
-from audit.core.files import read_bytes
 from audit.core.names import find_column
 from audit.core.rows import Dataset
 from audit.core.space import Array, Column, Space
 from audit.data import cells, encoding, limits
 from audit.data.dataset import Divided, warn_of_copies
 from audit.data.source import Source
+from audit.data.text import read_toml
 
 MOST_CLIPPED = 0.25
 
@@ -30,7 +29,6 @@ class Bounds(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    format: Literal[1] = Field(1, alias="schema")
     classes: list[str | int] = Field(min_length=2)
     columns: dict[str, tuple[Limit, Limit] | Annotated[list[StrictStr], Field(min_length=1)]] = {}
 
@@ -105,9 +103,7 @@ def _from_tuning_rows(divided: Divided, warn: Callable[[str], None]) -> Domain:
 
 def _read_bounds(path: Path) -> Bounds:
     try:
-        return Bounds.model_validate(tomllib.loads(read_bytes(path).decode("utf-8-sig")))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path} is not a UTF-8 TOML file: {error}.") from error
+        return Bounds.model_validate(read_toml(path, "bounds file"))
     except ValidationError as error:
         problem = error.errors()[0]
         if problem["loc"][0] == "columns" and len(problem["loc"]) > 1:

@@ -1,13 +1,12 @@
 """The options of `audit run` in a TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
-from audit.core.errors import InputError, Problems, unknown
+from audit.core.errors import Problems, unknown
 from audit.core.user_code import IN_FILE
 from audit.data.bundled import BUNDLED
-from audit.data.delimited import read_text
+from audit.data.text import read_toml
 from audit.engine.registry import DEFENSES, option_text, parse_options
 from audit.engine.request import EXTRAS, Request, several
 from audit.engine.tasks.resources import Resources
@@ -25,19 +24,6 @@ FILES = (
     "baseline",
 )
 PLUGINS = ("defense", "attack", "metric")
-
-
-def read_toml(path: Path, kind: str) -> dict[str, Any]:
-    """A config or a policy, less its `schema`."""
-    try:
-        table = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not a TOML file: {error}.") from error
-    if (version := table.pop("schema", None)) != 1:
-        is_later = isinstance(version, int) and version > 1
-        advice = "Upgrade privacy-audit." if is_later else "Start it with the line: schema = 1"
-        raise InputError(f"{path} is not a {kind} of format 1. {advice}")
-    return table
 
 
 def read_config(path: str | Path) -> dict[str, Any]:

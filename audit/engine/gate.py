@@ -12,7 +12,7 @@ from audit.core.errors import InputError, Problems
 from audit.core.files import read_bytes
 from audit.core.measurement import Definition
 from audit.core.result import AuditedAttack, Result, result_file
-from audit.engine.config import read_toml
+from audit.data.text import read_toml
 from audit.engine.definitions import BESIDE_PLUGINS
 from audit.engine.registry import ATTACKS, DEFENSES, METRICS
 from audit.policy.comparable import refuse_weaker_attacks

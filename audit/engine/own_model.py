@@ -92,7 +92,7 @@ class OwnModel:
             return False
         raise InputError(f"The model is no classifier: {type(self.given).__name__} has no classes_.")
 
-    @property
+    @cached_property
     def wants(self) -> Wants:
         """A module, and a bare estimator that we fit, get encoded features. Any other gets raw columns."""
         names = self.function.inputs if self.function else getattr(self.given, "feature_names_in_", None)

@@ -68,17 +68,13 @@ def fairness(
         "classes": list(classes),
         "positive": None if favoured is None else classes[favoured],
     }
-    if given.threshold is None:
-        if given.score_of is not None:
-            raise InputError("--score-of says whose score --threshold applies to. Give both.")
+    if given.threshold is not None and len(classes) > 2:
+        raise InputError("One score cannot decide among more than two classes. Give the decisions.")
+    scored = labels.scored_class(classes, given.threshold, given.score_of, favoured)
+    if given.threshold is None or scored is None:
         decision = _decisions(found[1], classes)
     else:
-        if len(classes) > 2:
-            raise InputError("One score cannot decide among more than two classes. Give the decisions.")
-        scored, score = (
-            labels.scored_class(classes, given.score_of, favoured),
-            cells.complete_numbers(found[1]),
-        )
+        score = cells.complete_numbers(found[1])
         decision = np.where(score >= given.threshold, scored, 1 - scored)
         task |= {"threshold": given.threshold, "score_of": classes[scored]}
         measurements = scores_by_group.figures(

@@ -37,9 +37,8 @@ def load_xgboost(content: bytes, path: Path) -> Any:
 def load_lightgbm(content: bytes, path: Path) -> Any:
     with needs_extra("boosting", "A LightGBM model"):
         import lightgbm
-    if (
-        not content.startswith(b"tree") or b"end of trees" not in content
-    ):  # the library aborts on a cut-off file
+    # The library aborts on a cut-off file.
+    if not content.startswith(b"tree") or b"end of trees" not in content:
         raise InputError(f"{path} is not a whole model that LightGBM saved with save_model().")
     try:
         return lightgbm.Booster(model_str=content.decode())
@@ -94,9 +93,8 @@ def from_lightgbm(booster: Any) -> Function:
     def probabilities(inputs: Any) -> Any:
         table = with_categories(inputs)
         if booster.pandas_categorical and len(categorical) == len(booster.pandas_categorical):
-            table = table.astype(
-                dict.fromkeys(table.columns[categorical], "category")
-            )  # numbers as categories
+            # Numbers can be categories too.
+            table = table.astype(dict.fromkeys(table.columns[categorical], "category"))
         return np.asarray(booster.predict(table))
 
     return Function(probabilities, names if is_named else None, kind="probabilities")

@@ -40,9 +40,8 @@ def efficient_masks(
 
     def losses(index: Array, masks: Tensor) -> tuple[Tensor, Tensor]:
         logits = network(torch.cat([x[index] * masks[:, parts], masks], dim=1))
-        return nn.functional.cross_entropy(logits[:, :classes], y[index]), secrets.confusion(
-            logits[:, classes:], index
-        )
+        task = nn.functional.cross_entropy(logits[:, :classes], y[index])
+        return task, secrets.confusion(logits[:, classes:], index)
 
     steps = min(2 * steps, max(len(learned) // 3, 200))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)

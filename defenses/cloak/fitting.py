@@ -72,9 +72,8 @@ def fit_to_loss(cloak: Perturbation, cost: Cost, target: float) -> GaussianChann
     cloak.learn_noise(cloak.setup.steps // 4, target=target)
     cloak.learn_constants(cloak.setup.steps // 6)
     channel = cloak.channel()
-    if (
-        cost.of(channel.scaled(0)) > target
-    ):  # constants that were fitted to the noise can pass it by themselves
+    # Constants that were fitted to the noise can pass the target by themselves.
+    if cost.of(channel.scaled(0)) > target:
         channel = replace(channel, offset=before.offset)
     return cost.spend(channel, target)
 

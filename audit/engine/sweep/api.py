@@ -85,12 +85,8 @@ def sweep(
         found = Sweep(families=_families(grids, result), **leakage, **limits.model_dump(exclude={"at_loss"}))
         added, splits = list(search.comparisons(result, found, limits.at_loss)), dict(result.data.splits)
         if searched is not None and reserved is not None:
-            found = found.model_copy(
-                update={
-                    "best": search.best_setting(result, found, job.gate.policy),
-                    "outcome": "none qualifies",
-                }
-            )
+            best = search.best_setting(result, found, job.gate.policy)
+            found = found.model_copy(update={"best": best, "outcome": "none qualifies"})
             splits |= {"evaluation": split_of(plan.data.evaluation[searched])}
             splits |= {"confirmation": split_of(plan.data.evaluation[reserved])}
             found, confirmation = _confirmed(found, outcome, reserved, job)
@@ -196,6 +192,5 @@ def _confirmed(
     ]
     found = found.model_copy(update={"confirmation": findings.measurements})
     confirming = outcome.result.model_copy(update={"measurements": findings.measurements})
-    return found.model_copy(
-        update={"outcome": search.judge(confirming, found, best, job.gate.policy)}
-    ), figures
+    verdict = search.judge(confirming, found, best, job.gate.policy)
+    return found.model_copy(update={"outcome": verdict}), figures

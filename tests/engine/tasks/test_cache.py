@@ -3,6 +3,7 @@ import os
 import stat
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -126,3 +127,16 @@ def test_a_full_disk_costs_the_cache_and_leaves_the_earlier_result_whole(run, mo
     with pytest.raises(audit.InputError, match="No space left"):
         run(seed=1, out=tmp_path)
     assert {path: Path.read_bytes(path) for path in tmp_path.iterdir()} == before
+
+
+def test_an_entry_that_others_keep_writing_is_always_read_whole():
+    warnings, contents = [], [bytes([number]) * 300_000 for number in range(4)]
+
+    def write_and_read(content):
+        own = cache.Cache.open(warnings.append)
+        own.write("key", content)
+        return own.read("key") in contents
+
+    with ThreadPoolExecutor(4) as audits:
+        assert all(audits.map(write_and_read, contents * 50))
+    assert (warnings, len(cache.entries())) == ([], 1)

@@ -116,27 +116,12 @@ def test_a_cluster_gives_the_same_figures_although_a_worker_is_killed(
                 return []
 
     lock, file = threading.Lock(), tmp_path / "scheduler.json"
-    shared = "--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", file
+    shared = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    shared += "--scheduler-file", file
+    worker = BIN / "dask", "worker", "--nthreads", 1, "--no-nanny", *shared
     with ExitStack() as stack:
-        stack.enter_context(
-            started(BIN / "dask", "scheduler", "--port", 0, "--dashboard-address", "127.0.0.1:0", *shared)
-        )
-        workers = [
-            stack.enter_context(
-                started(
-                    BIN / "dask",
-                    "worker",
-                    "--nthreads",
-                    1,
-                    "--no-nanny",
-                    "--dashboard-address",
-                    "127.0.0.1:0",
-                    *shared,
-                    cwd=tmp_path,
-                )
-            )
-            for _ in range(2)
-        ]
+        stack.enter_context(started(BIN / "dask", "scheduler", "--port", 0, *shared))
+        workers = [stack.enter_context(started(*worker, cwd=tmp_path)) for _ in range(2)]
         until(lambda: file.exists() and file.read_text().endswith("}"))
         (folder / "kill").touch()
         metrics = [options["metric"], Local()]
@@ -156,9 +141,8 @@ def test_ctrl_c_and_sigkill_leave_no_process_and_a_rerun_resumes(folder, tmp_pat
         with started(BIN / "audit", *arguments, *more, stderr=subprocess.PIPE, text=True) as process:
             until(lambda before=before: pids(tmp_path) - before)
             process.send_signal(stop)
-            error = process.communicate(timeout=60)[
-                1
-            ]  # the workers hold this pipe open for as long as they live
+            # The workers hold this pipe open for as long as they live.
+            _, error = process.communicate(timeout=60)
         if stop == signal.SIGINT:
             assert (process.returncode, "Stopped" in error, "Traceback" in error) == (130, True, False)
     assert cache.entries()
