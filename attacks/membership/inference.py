@@ -11,7 +11,7 @@ from audit.attacks.membership.controls import Controls
 from audit.attacks.membership.learned import shadow_methods, typical_signal
 from audit.attacks.membership.shadows import Answers, Shadows, train_shadows
 from audit.core.measurement import Estimate, Measurement
-from audit.core.plugins import Context, DefendedSystem
+from audit.core.plugins import Context, DefendedSystem, Setback
 from audit.core.rows import deal
 from audit.core.space import Array
 from audit.stats.intervals import count_people
@@ -21,18 +21,19 @@ FOLDS = 5
 FEWEST_PEOPLE_A_SIDE = 10
 
 
-def train_batch(numbers: range, system: DefendedSystem, context: Context) -> Shadows | str:
+def train_batch(numbers: range, system: DefendedSystem, context: Context) -> Shadows | Setback:
     """Some of the shadows, or why there are none."""
     assert system.retrain is not None
     candidates = draw_candidates(context.data, context.rng("membership"))
     if _are_few(candidates):
-        return "there are too few people"
+        return Setback("there are too few people")
     try:
         return train_shadows(
             system.retrain, candidates, len(numbers), context.rng("membership", str(numbers))
         )
     except ValueError as error:  # how an estimator refuses a half that lacks a class, say
-        return f"retraining the model failed with {type(error).__name__}"  # its text may quote a row
+        # Its text may quote a row.
+        return Setback(f"retraining the model failed with {type(error).__name__}")
 
 
 def _are_few(candidates: Candidates) -> bool:
@@ -99,7 +100,7 @@ def _shadows(system: DefendedSystem, context: Context) -> Shadows | None:
     if batches and all(isinstance(batch, Shadows) for batch in batches):
         return Shadows.joined(batches)
     unasked = "none was asked for" if system.retrain else "this model cannot be retrained without --trainer"
-    why = next((batch for batch in batches if isinstance(batch, str)), unasked)
+    why = next((batch.reason for batch in batches if isinstance(batch, Setback)), unasked)
     context.warn(f"The strongest membership methods need shadow models and were left out: {why}.")
     return None
 

@@ -118,6 +118,8 @@ def _audit(command: str, given: dict[str, Any]) -> None:
             "Stopped", "No result was written." + " A rerun reuses the finished tasks." * bool(given["cache"])
         )
         raise
+    except SystemExit as error:  # its code could pass for a verdict
+        raise RuntimeError("The code of a model or a plugin called sys.exit().") from error
     console.show_result(
         result, Path(given["out"]), saved=given["save_defenses"], per_record=given.get("per_record", False)
     )

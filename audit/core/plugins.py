@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -114,7 +115,7 @@ class DefendedSystem:
     @property
     def gaussian_channel(self) -> GaussianChannel | None:
         is_channel = isinstance(self._defense, GaussianChannel) and self.training is None
-        return self._defense if is_channel else None  # type: ignore[return-value]
+        return deepcopy(self._defense) if is_channel else None  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,13 @@ class Context:
     def rng(self, *purpose: str) -> np.random.Generator:
         """The audit's random stream for this purpose, from its start."""
         return stream(self._seed, "measure", *purpose)
+
+
+@dataclass(frozen=True)
+class Setback:
+    """What a step returns if it failed and its check can go on without it. The next audit tries again."""
+
+    reason: str
 
 
 class Defense(Plugin, ABC):

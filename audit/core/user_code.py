@@ -23,7 +23,7 @@ def defined_in(path: Path, name: str) -> object:
     sys.path.insert(0, folder := str(path.parent.resolve()))
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(folder)

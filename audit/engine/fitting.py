@@ -10,10 +10,10 @@ import numpy as np
 from audit.core.channel import GaussianChannel
 from audit.core.domain import Domain
 from audit.core.errors import InputError
-from audit.core.plugins import Defense, FittedDefense, Model
+from audit.core.plugins import Defense, FittedDefense, Model, checked_release
 from audit.core.randomness import stream
 from audit.core.result import AuditedDefense
-from audit.core.rows import Dataset
+from audit.core.rows import Dataset, Rows
 from audit.core.space import Array
 from audit.core.training import Training, TrainingDefense, train
 from audit.data.public import PublicData
@@ -27,6 +27,7 @@ from audit.engine.subjects import Subject, Trains, cut_of, describe
 from audit.engine.systems import Failed, Fitted, System
 from audit.engine.tasks.runner import Runner
 from audit.engine.tasks.task import Failure, Task, attempt, one_thread
+from audit.engine.trial import lent
 from audit.models.cost import Cost, Ruled
 from audit.models.defended import DefendedModel
 
@@ -167,10 +168,11 @@ class Fitter:
         data, saved = shelve_data(public.data, shelf), subject if isinstance(subject, SavedModel) else None
         defense = subject.defense if isinstance(subject, SavedModel) else subject
         problem = public.domain, public.places, len(data.classes)
+        rows = replace(data.training, private={})  # another --private must not spend epsilon again
 
         def task(own: TrainingDefense, title: str, *, is_secret: bool) -> Task[Training]:
             rng = None if is_secret else stream(request.seed, "fit", own.name, describe(own).setting)
-            return Task(title, partial(_train, shelve_plugin(own, shelf), data, problem, rng))
+            return Task(title, partial(_train, shelve_plugin(own, shelf), rows, problem, rng))
 
         def assemble(training: Training, noiseless: Training | None = None) -> Fitted:
             whole = shelf.keep(replace(training, noiseless=noiseless), training, noiseless)
@@ -201,16 +203,18 @@ def _trained(training: Training, data: Dataset, role: str) -> Fitted:
 
 
 def _fit(defense: Defense, model: Model, data: Dataset, rng: np.random.Generator) -> FittedDefense:
-    return defense.fit(Ruled(model, data.decide), data.space, data.tuning, rng)
+    fitted = defense.fit(Ruled(model, data.decide), data.space, lent(data.tuning, type(defense)), rng)
+    checked_release(fitted, data.tuning.x[:ROWS_PROBED], rng)  # so that the fault is put down to the defense
+    return fitted
 
 
 def _train(
     defense: TrainingDefense,
-    data: Dataset,
+    rows: Rows,
     problem: tuple[Domain, Array, int],
     rng: np.random.Generator | None,
 ) -> Training:
-    return train(defense, data.training, *problem, rng or np.random.default_rng())
+    return train(defense, rows, *problem, rng or np.random.default_rng())
 
 
 def _loss(model: Model, defense: FittedDefense, data: Dataset, seed: int) -> float:

@@ -12,7 +12,7 @@ from audit.core.plugins import Attack, Check, DefendedSystem, Model
 from audit.core.space import Array
 from audit.engine.pictures import channel_chart
 from audit.engine.plan import Plan
-from audit.engine.shelving import shelve_plugin
+from audit.engine.shelving import file_changes, shelve_plugin
 from audit.engine.systems import Failed, Fitted, System
 from audit.engine.tasks.runner import Runner
 from audit.engine.tasks.task import Failure, Task, attempt
@@ -65,7 +65,7 @@ class Bench:
         yields = dict(zip(trials, self._run(list(trials.values())), strict=True))
         findings = Findings()
         for system in systems:
-            found = []
+            found: list[Measurement] = []
             if isinstance(system, Fitted) and system.system.gaussian_channel and system.record.name != "none":
                 findings.charts.append(
                     system.labels | channel_chart(system.system.gaussian_channel, system.data.space)
@@ -75,7 +75,7 @@ class Bench:
                     found += [
                         m for m in _stand_ins(check, system.record.name, system.failure) if m not in found
                     ]
-                elif isinstance(own := yields[system.key, check.name], Failure):
+                elif isinstance(own := _unless_taken(yields[system.key, check.name], found), Failure):
                     found += _stand_ins(check, check.name, own)
                 else:
                     found += own.measurements
@@ -123,7 +123,9 @@ class Bench:
             steps.append(names if isinstance(names, Failure) else {})
             for name in () if isinstance(names, Failure) else names:
                 work = partial(take_step, type(own.check), name, own.undefended, own.setting)
-                tasks[index, name] = Task(f"Preparing {own.check.name}: {name}", work)
+                tasks[index, name] = Task(
+                    f"Preparing {own.check.name}: {name}", work, file_changes(own.check)
+                )
         outcomes = self.runner.run(list(tasks.values()), more=len(trials))
         for (index, name), outcome in zip(tasks, outcomes, strict=True):
             if not isinstance(steps[index], Failure):
@@ -139,6 +141,14 @@ def _applies(check: Check, system: System) -> bool:
     present = {"training": system.record.trains, "gaussian_channel": has_channel}
     is_able = all(present.get(need, True) for need in check.needs)
     return is_able and (check.on_references or system.record.role == "subject")
+
+
+def _unless_taken(own: Yield | Failure, earlier: list[Measurement]) -> Yield | Failure:
+    taken = {(m.name, frozenset(m.labels.items())) for m in earlier}
+    for figure in () if isinstance(own, Failure) else own.measurements:
+        if (figure.name, frozenset(figure.labels.items())) in taken:
+            return Failure(f"Another plugin gives {figure.name} with the same labels.")
+    return own
 
 
 def _stand_ins(check: Check, plugin: str, failure: Failure) -> list[Measurement]:

@@ -125,6 +125,7 @@ class OwnModel:
             if data.space.kind == "image":
                 mean, deviation = (0, 1) if self.normalize is None else self.normalize[..., None, None]
                 given = (x - mean) / deviation
+            given = np.array(given)  # a copy, as the model may change its input
             return given.reshape(len(x), -1) if self.is_estimator else given
         if names is not None:
             given = given[[find_input(name, given.columns) for name in names]].set_axis(

@@ -30,6 +30,7 @@ from audit.engine.saved import SavedDefense
 from audit.engine.saved_model import SavedModel
 from audit.engine.sources import read_sources
 from audit.engine.subjects import Subject, Trains, capabilities, cut_of, describe, subject_named
+from audit.engine.tasks.task import Failure, attempt
 from audit.models.recipes import LeNet, Recipe
 
 ALWAYS_MEASURED = ("utility", "fairness", "mi")
@@ -109,7 +110,7 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
     for index, plugin in enumerate([*subjects, *attacks, *metrics, *([model] if needs_model else [])]):
         if isinstance(plugin, Plugin):
             with problems:
-                plugin.check(public[index].data if index in public else data)
+                _let_check(plugin, public[index].data if index in public else data)
     _check_combination(subjects, attacks + [m for m in metrics if m.name not in usual], problems)
     for subject in subjects:
         if isinstance(subject, Defense) and subject.needs_gradients and not model.has_gradients:
@@ -127,6 +128,11 @@ def make_plan(request: Request, warn: Callable[[str], None]) -> Plan:
         if isinstance(model, OwnModel) and model.is_fitted:
             check_fitted(trained := model, obtain_model(np.random.default_rng(0)), data, warn)
     return Plan(request, data, public, sources.credit, obtain_model, trained, subjects, attacks, metrics)
+
+
+def _let_check(plugin: Plugin, data: Dataset) -> None:
+    if isinstance(failure := attempt(partial(plugin.check, data)), Failure):
+        raise RuntimeError(f"The plugin '{plugin.name}' failed to check the data. {failure.reason}")
 
 
 def _public_views(

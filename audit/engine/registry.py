@@ -72,7 +72,7 @@ class Registry(Generic[P]):
             bases = " or ".join(f"audit.{base.__name__}" for base in self.bases)
             raise InputError(f"{title} is no {self.kind}: it must derive from {bases}.")
         required = [name for name in ("name", "definitions", "threat") if name in plugin.__class_vars__]
-        missing = [name for name in required if not hasattr(plugin, name)] + sorted(
+        missing = [name for name in required if not getattr(plugin, name, None)] + sorted(
             plugin.__abstractmethods__
         )
         if missing:

@@ -14,13 +14,18 @@ P = TypeVar("P", bound=Plugin)
 
 def shelve_data(data: Dataset, shelf: Shelf) -> Dataset:
     for rows in (data.training, data.tuning, data.evaluation):
+        shelf.keep(rows.x)
         shelf.keep(rows)
     return shelf.keep(data)
 
 
 def shelve_plugin(plugin: P, shelf: Shelf) -> P:
     """By its options' values, however they were spelt, and by when any file that they name last changed."""
+    return shelf.keep(plugin, type(plugin), dict(plugin), plugin.__pydantic_private__, file_changes(plugin))
+
+
+def file_changes(plugin: Plugin) -> list[tuple[int, int]]:
+    """The size and date of each file that its options name."""
     texts = [item for _, value in plugin for item in several(value) if isinstance(item, str | Path)]
     files = [Path(text).stat() for text in texts if os.path.isfile(text)]  # noqa: PTH113 (never raises)
-    changes = [(file.st_size, file.st_mtime_ns) for file in files]
-    return shelf.keep(plugin, type(plugin), dict(plugin), plugin.__pydantic_private__, changes)
+    return [(file.st_size, file.st_mtime_ns) for file in files]

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
@@ -11,6 +12,13 @@ from audit.core.measurement import Measurement
 from audit.core.plugins import Check, Context, DefendedSystem
 from audit.core.rows import Dataset
 from audit.core.space import Array
+
+T = TypeVar("T")
+
+
+def lent(rows: T, plugin: type) -> T:
+    """A copy, unless the plugin is ours. One that changed the rows would spoil other tasks, and the cache."""
+    return rows if plugin.__module__.startswith("audit.") else deepcopy(rows)
 
 
 @dataclass
@@ -36,15 +44,16 @@ class Setting:
     systems: int
     references: bool
 
-    def context(self, into: Yield, steps: Mapping[Hashable, Any]) -> Context:
+    def context(self, check: type[Check], into: Yield, steps: Mapping[Hashable, Any]) -> Context:
+        data, inputs = lent((self._narrowed(self.data), self._narrowed(self.inputs)), check)
         return Context(
-            data=self._narrowed(self.data),
-            inputs=self._narrowed(self.inputs),
+            data=data,
+            inputs=inputs,
             min_group_size=self.min_group_size,
             systems=self.systems,
             references=self.references,
             steps=steps,
-            warn=into.warnings.append,
+            warn=lambda text: into.warnings.append(str(text)),
             note=into.notes.append,
             record=lambda origin, columns: into.records.update(origin=origin, **columns),
             illustrate=into.decoders.append,
@@ -56,17 +65,19 @@ class Setting:
 
 
 def list_steps(check: Check, system: DefendedSystem, setting: Setting) -> list[Hashable]:
-    return list(dict.fromkeys(check.steps(system, setting.context(Yield(), {}))))
+    if type(check).steps is Check.steps:  # no need to copy the rows
+        return []
+    return list(dict.fromkeys(check.steps(system, setting.context(type(check), Yield(), {}))))
 
 
 def take_step(check: type[Check], name: Hashable, system: DefendedSystem, setting: Setting) -> Any:
-    return check.step(name, system, setting.context(Yield(), {}))
+    return check.step(name, system, setting.context(check, Yield(), {}))
 
 
 def measure(check: Check, system: DefendedSystem, setting: Setting, steps: Mapping[Hashable, Any]) -> Yield:
     """Raises here what would otherwise keep the whole result from being written."""
     found = Yield()
-    found.measurements += check.measure(system, setting.context(found, steps))
+    found.measurements += check.measure(system, setting.context(type(check), found, steps))
     for (name, labels), count in Counter(
         (m.name, frozenset(m.labels.items())) for m in found.measurements
     ).items():

@@ -59,8 +59,8 @@ class TorchModel:
 def log_probabilities(module: nn.Module, x: Array, device: str = "cpu") -> Array:
     """float64 (n, classes), in batches that fit the processor's cache. `device` is where the module is."""
     batches = torch.from_numpy(np.ascontiguousarray(x)).split(max(VALUES_PER_BATCH // x[0].size, 1))
-    with torch.no_grad():
-        logits = torch.cat([module(batch.to(device)).cpu() for batch in batches])
+    with torch.no_grad():  # on copies, as a layer may work in place
+        logits = torch.cat([module(batch.to(device, copy=True)).cpu() for batch in batches])
     if not logits.isfinite().all():
         raise RuntimeError("A model returned NaN or infinite scores.")
     return logits.double().log_softmax(dim=1).numpy()

@@ -58,7 +58,8 @@ def test_a_name_that_is_registered_twice_is_refused(install):
 
 def test_a_missing_capability_is_refused_before_training():
     class Weights(audit.Attack):
-        name, threat, definitions, needs = "weights", "Sees the weights.", {}, frozenset({"parameters"})
+        name, threat, needs = "weights", "Sees the weights.", frozenset({"parameters"})
+        definitions = {"weights.norm": audit.Definition(title="Norm", unit="norm", worse="neither")}
 
         def measure(self, system, context):
             pytest.fail("it ran")

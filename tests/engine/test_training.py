@@ -11,6 +11,7 @@ from audit.reports.page import render
 
 TASK = {"target": "approved", "references": False}
 BOUNDS = """
+schema = 1
 classes = ["no", "yes", "maybe"]
 [columns]
 Income = [0, 80000]
@@ -136,7 +137,7 @@ def test_a_bounds_file_replaces_the_tuning_rows(loans, tmp_path):
         ("age =", "aeg =", "Did you mean 'age'"),
         ("[18, 80]", "[80, 18]", "in that order"),
         ("[18, 80]", "[18, nan]", "as .lowest, highest."),
-        ("[18, 80]", "[18, 80", "not a UTF-8 TOML"),
+        ("[18, 80]", "[18, 80", "not a TOML"),
         ('"no", "yes"', '"0", "1"', "two or more of the target's"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+import re
 import sys
 from collections.abc import Iterable
 from functools import cache
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PLUGIN_PACKAGES = ("audit.attacks", "audit.defenses", "audit.metrics")
+IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 VIEWS = ("cli", "policy", "reports")  # no task runs these
 
 
@@ -49,14 +51,54 @@ def is_users(module: str | None) -> bool:
         return True
     own = vars(sys.modules.get(module or "", sys.modules[top]))
     file = own.get("__file__")
-    return bool(file) and not {"site-packages", "dist-packages"} & set(Path(str(file)).parts)
+    return bool(file) and not _is_installed(str(file))
 
 
 def sources_near(module: str) -> str:
-    """Of the files that a user's module could import only once it runs: its package's, or its folder's."""
+    """Of the files that a user's module could import only once it runs.
+
+    Those are its package's or its folder's, and the user's other packages that any of them names.
+    """
     file = getattr(sys.modules.get(module), "__file__", None)
     if file is None:
         return ""
-    packages = [folder for folder in Path(file).parents if (folder / "__init__.py").is_file()]
-    files = packages[-1].glob("**/*.py") if packages else Path(file).parent.glob("*.py")
-    return _digest(path.read_bytes() for path in files if path.is_file())
+    return _with_imports(_files_near(Path(file)))
+
+
+def sources_of(imports: Iterable[str]) -> str:
+    """Of the user's own packages among these top-level names, which need not be loaded yet."""
+    return _with_imports({file for name in imports for file in _files_of(name)})
+
+
+def _with_imports(files: set[Path]) -> str:
+    sources, names, waiting = dict[Path, bytes](), set[bytes](), set(files)
+    while waiting:
+        file = waiting.pop()
+        sources[file] = file.read_bytes()
+        new = set(IMPORT.findall(sources[file])) - names
+        names |= new
+        waiting |= {found for name in new for found in _files_of(name.decode())} - sources.keys()
+    return _digest(sources.values())
+
+
+def _files_near(file: Path) -> set[Path]:
+    packages = [folder for folder in file.parents if (folder / "__init__.py").is_file()]
+    files = packages[-1].glob("**/*.py") if packages else file.parent.glob("*.py")
+    return set(filter(Path.is_file, files))
+
+
+def _files_of(name: str) -> set[Path]:
+    """None for a library, or for a module that is not there."""
+    is_ours = name in ("", "audit", "__main__") or name in sys.stdlib_module_names
+    try:
+        spec = None if is_ours else find_spec(name)
+    except ValueError:  # it is loaded, but from no file
+        return set()
+    folders = list(spec.submodule_search_locations or ()) if spec else []
+    places = folders or ([spec.origin or ""] if spec else [])
+    own = [Path(place) for place in places if not _is_installed(place)]
+    return set(filter(Path.is_file, (file for place in own for file in (place, *place.glob("**/*.py")))))
+
+
+def _is_installed(path: str) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(Path(path).parts))

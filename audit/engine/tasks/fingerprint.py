@@ -3,6 +3,7 @@
 Two equal objects may get different hashes, which costs time. Two that differ must not get the same.
 """
 
+import dis
 import hashlib
 import inspect
 import sys
@@ -12,8 +13,11 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
-from audit.engine.tasks.code import is_users, sources_near
+from audit.engine.tasks.code import is_users, sources_near, sources_of
+
+MEMOISED = type(cache(len))
 
 
 def fingerprint(value: object, known: Mapping[int, str]) -> str:
@@ -28,7 +32,7 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
 
     def __init__(self, file: object, known: Mapping[int, str]) -> None:
         super().__init__(file, protocol=5)
-        self._known, self._sources_near = known, cache(sources_near)
+        self._known, self._sources_near, self._sources_of = known, cache(sources_near), cache(sources_of)
 
     def persistent_id(self, value: object) -> bytes | None:
         if id(value) in self._known:
@@ -47,6 +51,10 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
             flat = value.detach().cpu().contiguous().reshape(-1)
             return str(value.dtype), tuple(value.shape), flat.view(sys.modules["torch"].uint8).numpy()
+        if type(value) is np.ndarray and value.dtype.names:  # the padding between a tree's fields is random
+            return str(value.dtype), [value[name].copy() for name in value.dtype.names]
+        if isinstance(value, MEMOISED) and is_users(value.__module__):
+            return (value.__wrapped__,)
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
         if isinstance(value, cached_property):
@@ -56,16 +64,13 @@ class _Walker(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, type) and is_users(value.__module__):
             return self._sources_near(value.__module__), value.__qualname__, value.__bases__, _members(value)
         if isinstance(value, FunctionType) and is_users(value.__module__):
-            used = {n: value.__globals__[n] for n in _names(value.__code__) if n in value.__globals__}
+            codes = list(_nested(value.__code__))
+            used = {
+                n: value.__globals__[n] for code in codes for n in code.co_names if n in value.__globals__
+            }
+            sources = self._sources_near(value.__module__), self._sources_of(_imports(codes))
             defaults = value.__defaults__, value.__kwdefaults__
-            return (
-                self._sources_near(value.__module__),
-                value.__code__,
-                defaults,
-                value.__closure__,
-                used,
-                vars(value),
-            )
+            return sources, value.__code__, defaults, value.__closure__, used, vars(value)
         return None
 
 
@@ -78,8 +83,13 @@ def _members(owner: object) -> dict[str, object]:
     }
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _names(inner)
+            yield from _nested(inner)
+
+
+def _imports(codes: list[CodeType]) -> frozenset[str]:
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    return frozenset(step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME")

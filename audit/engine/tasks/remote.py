@@ -79,7 +79,10 @@ def carry_out(work: bytes, parcels: Mapping[str, Parcel], device: str) -> Reply:
             unpacked = unpack(work, find)
             with one_thread(device):
                 outcome = attempt(unpacked)
-            return outcome if isinstance(outcome, Failure) else shelf.pack(outcome).content
+            if not isinstance(outcome, Failure):
+                return shelf.pack(outcome).content
+            # The user's code may import a module that only their own process can find.
+            return Stranded(outcome.reason) if ModuleNotFoundError.__name__ in outcome.trace else outcome
         except InputError as error:
             return InputError(str(error))
         except Exception as error:  # unpickling runs the user's code

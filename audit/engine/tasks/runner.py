@@ -11,12 +11,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 from audit.core.errors import InputError
+from audit.core.plugins import Setback
 from audit.core.result import Tasks
 from audit.engine.tasks.cache import Cache
 from audit.engine.tasks.code import environment
 from audit.engine.tasks.remote import Order, Stranded, Workers
 from audit.engine.tasks.shelf import Shelf, unpack
-from audit.engine.tasks.task import Failure, Task, attempt, one_thread
+from audit.engine.tasks.task import Failure, Task, as_configured_here, attempt, one_thread
 
 T = TypeVar("T")
 
@@ -52,7 +53,8 @@ class Runner:
 
     def run(self, tasks: Sequence[Task[T]], *, more: int = 0) -> list[T | Failure]:
         """Their outcomes, in order. None may depend on another. `more` tasks are known to follow."""
-        keys = [self.shelf.hash((environment(), self.device, task.work)) for task in tasks]
+        tasks = [as_configured_here(task) for task in tasks]
+        keys = [self.shelf.hash((environment(), self.device, task.work, task.reads)) for task in tasks]
         distinct = {key: tasks[keys.index(key)] for key in keys}
         waiting = {key: task for key, task in distinct.items() if not self._recall(key)}
         self.expected = max(self.expected, len(self._outcomes) + len(waiting) + more)
@@ -125,7 +127,7 @@ class Runner:
 
     def _finish(self, key: str, outcome: object, content: bytes | None) -> None:
         """A failure is never cached: the next run tries again."""
-        if self.cache and content:
+        if self.cache and content and not isinstance(outcome, Setback):
             self.cache.write(key, content)
         if isinstance(outcome, Failure) and os.environ.get("AUDIT_TRACEBACK"):
             sys.stderr.write(outcome.trace)

@@ -3,7 +3,8 @@
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, TypeVar
 
 from audit.core.errors import InputError
@@ -16,10 +17,14 @@ LONGEST_MESSAGE = 200
 
 @dataclass(frozen=True)
 class Task(Generic[T]):
-    """`work` holds all that the task depends on, its seed included. Its hash is the task's key."""
+    """`work` holds all that the task depends on, its seed included, and `reads` stands for any files.
+
+    Their hash is the task's key.
+    """
 
     title: str
     work: Callable[[], T]
+    reads: object = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,20 @@ def attempt(work: Callable[[], T]) -> T | Failure:
         raise
     except (Exception, SystemExit) as error:
         return Failure.of(error)
+
+
+def as_configured_here(task: Task[T]) -> Task[T]:
+    """A user's pipeline can rest on scikit-learn's global settings, which a worker lacks."""
+    import sklearn
+
+    return replace(task, work=partial(_configured, sklearn.get_config(), task.work))
+
+
+def _configured(settings: dict[str, object], work: Callable[[], T]) -> T:
+    import sklearn
+
+    with sklearn.config_context(**settings):
+        return work()
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import sklearn
+from sklearn.linear_model import LogisticRegression
 
 import audit
 from audit.engine.tasks import cache
@@ -80,6 +82,8 @@ def test_figures_follow_the_weights_of_a_model_with_secret_noise(run):
 
     first = audited()
     assert audited() == first
+    other_report = run(defense="dp-bcd:epsilon=0.3", model=None, private="coin", threshold=0.4)
+    assert other_report.model.sha256 == first[0]
     for path in cache.entries():
         if b"Measurement" not in path.read_bytes():
             path.unlink()
@@ -140,3 +144,59 @@ def test_an_entry_that_others_keep_writing_is_always_read_whole():
     with ThreadPoolExecutor(4) as audits:
         assert all(audits.map(write_and_read, contents * 50))
     assert (warnings, len(cache.entries())) == ([], 1)
+
+
+class Reader(audit.Metric):
+    """Reads a file in a step, and then spoils the rows that it was given."""
+
+    name = "reader"
+    definitions = {"reader.value": audit.Definition(title="Value", unit="rows", worse="neither")}
+    file: str
+
+    def steps(self, system, context):
+        return [self.file]
+
+    @classmethod
+    def step(cls, name, system, context):
+        return float(Path(name).read_text()) + sklearn.get_config()["working_memory"]
+
+    def measure(self, system, context):
+        context.data.evaluation.y[:] = context.data.evaluation.private["sex"][:] = 0
+        system.gaussian_channel.sigma[:] = 0
+        yield audit.Estimate.exact(context.steps[self.file], n=1).named("reader.value")
+
+
+def test_a_plugin_cannot_spoil_the_rows_of_other_tasks(run, tmp_path):
+    (tmp_path / "value").write_text("1")
+    spoilt = run(metric=Reader(file=str(tmp_path / "value")))
+    assert spoilt.measurements[:-1] == run(cache=False).measurements
+
+
+def test_a_step_follows_its_file_and_scikit_learns_settings(run, tmp_path):
+    for text, memory in (("1", 100), ("10", 100), ("10", 200)):
+        if memory == 100:
+            (tmp_path / "value").write_text(text)
+        with sklearn.config_context(working_memory=memory):
+            result = run(metric=Reader(file=str(tmp_path / "value")))
+        assert result.select("reader.value")[0].value == int(text) + memory
+
+
+def test_a_model_that_changes_its_input_changes_no_row(loans):
+    def in_place(x):
+        x -= 40_000
+        return (x[:, 0] > 0).astype(int)
+
+    rows = {"x": loans[["income"]].to_numpy("float32"), "rich": (loans.income > 40_000).astype(int)}
+    result = audit.run(data=rows, target="rich", model=in_place, unseen=True)
+    assert result.select("utility.accuracy")[0].value == 1
+
+
+def test_shadows_that_could_not_be_trained_are_tried_again(run, monkeypatch):
+    def refuse_shadows(self, *_):
+        raise ValueError
+
+    options = {"model": LogisticRegression(), "attack": "membership:shadows=2"}
+    with monkeypatch.context() as patch:
+        patch.setattr("audit.models.estimator.EstimatorTrainer.__call__", refuse_shadows)
+        assert not run(**options).select("membership.auc", method="lira")
+    assert run(**options).select("membership.auc", method="lira")

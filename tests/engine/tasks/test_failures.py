@@ -28,6 +28,25 @@ class InAStep(Raises):
     def steps(self, system, context):
         return ["only"]
 
+class Silent(Raises):
+    definitions = {}
+
+class Copycat(Raises):
+    definitions = {"utility.accuracy": audit.Definition(title="Accuracy", unit="fraction", worse="lower")}
+
+    def measure(self, system, context):
+        yield audit.Estimate.exact(0, n=1).named("utility.accuracy")
+
+class ExitsEarly(Raises):
+    def check(self, data):
+        sys.exit(0)
+
+class Misshapen(audit.Defense):
+    name = "misshapen"
+
+    def fit(self, model, space, rows, rng):
+        return audit.GaussianChannel.identity(2)
+
 class Unfit(audit.Defense):
     name = "unfit"
 
@@ -72,6 +91,29 @@ def test_a_failing_defense_leaves_the_others_audited_and_passes_no_rule(command)
     }
     assert result.select("utility.accuracy", defense="gaussian")[0].value > 0.9
     assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("plugin", [("--attack", "bad.py:Copycat"), ("--defense", "bad.py:Misshapen")])
+def test_a_fault_that_shows_late_is_put_down_to_its_plugin(command, plugin):
+    assert command(*RUN, *plugin, "--examples")[0] == 4
+    figures = audit.Result.load("audit-out").select("utility.accuracy")
+    assert sorted(m.status for m in figures) == ["invalid", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        (("--attack", "bad.py:Silent"), 2, "does not define: definitions"),
+        (("--attack", "bad.py:ExitsEarly"), 4, "'raises' failed to check"),
+        (("--model", "script.py:model"), 2, "failed to load: SystemExit"),
+        (("--model", "builder.py:model"), 4, "sys.exit"),
+    ],
+)
+def test_no_code_of_a_users_ends_an_audit_as_if_it_passed(command, options, code, message):
+    Path("script.py").write_text("raise SystemExit(0)")
+    Path("builder.py").write_text("def model(): raise SystemExit(0)")
+    found, _, error = command(*RUN, *options)
+    assert (found, message in error) == (code, True)
 
 
 def test_an_audit_whose_only_system_failed_still_has_a_report(command):

@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -6,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 import torch
+from sklearn.tree import DecisionTreeClassifier
 
 from audit.core.user_code import defined_in
 from audit.engine.tasks.shelf import Shelf
@@ -90,3 +92,32 @@ def test_closures_arrays_and_weights_count_by_content():
 def test_what_cannot_be_read_whole_never_matches():
     lock = threading.Lock()
     assert hashed([lock]) != hashed([lock])
+
+
+def test_a_notebooks_function_counts_with_what_it_imports_and_memoises(tmp_path, monkeypatch):
+    for name, source in (("team", "import team_rules"), ("team_rules", "LIMIT = 1")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def cell(factor):
+        space = {"__name__": "__main__"}
+        exec(f"import functools\n@functools.cache\ndef scale(): return {factor}", space)
+        exec("def score():\n import team\n return scale()", space)
+        return hashed(space["score"])
+
+    before = cell(1)
+    assert cell(1) == before != cell(2)
+    (tmp_path / "team_rules" / "__init__.py").write_text("LIMIT = 2")
+    assert cell(1) != before
+
+
+def test_the_padding_in_a_trees_nodes_does_not_count(rng):
+    tree = DecisionTreeClassifier().fit(rng.random((50, 2)), rng.integers(0, 2, 50))
+    twin = pickle.loads(pickle.dumps(tree))
+    nodes = twin.tree_.__getstate__()["nodes"]
+    before = hashed(twin)
+    nodes.view(np.uint8).reshape(len(nodes), -1)[:, -1] += 1
+    assert hashed(twin) == before
+    nodes["threshold"][0] += 1
+    assert hashed(twin) != before

@@ -109,7 +109,10 @@ def test_a_cluster_gives_the_same_figures_although_a_worker_is_killed(
     options, folder, in_one_process, tmp_path
 ):
     class Local(audit.Metric):
-        name, definitions = "local", {}
+        name, definitions = (
+            "local",
+            {"local.rows": audit.Definition(title="Rows", unit="rows", worse="neither")},
+        )
 
         def measure(self, system, context):
             with lock:
