@@ -130,7 +130,7 @@ def _untested(rule: PolicyRule, lacking: list[AuditedDefense], result: Result, *
     if is_partial:
         return (
             f"There is no such figure for {listed(dict.fromkeys(system.name for system in lacking))}. "
-            'To judge one defense alone, add where = { defense = "NAME" }.'
+            "If the rule is meant for one defense, name that one in its 'where'."
         )
     for key, wanted in rule.where.items() if found else ():
         if not any(figures_of(name, {key: wanted}, system, result) for system in result.defenses):
