@@ -100,7 +100,11 @@ def _auc_and_loss(clean: Array, outputs: list[Array], rows: Rows) -> tuple[Estim
         return missing, missing
     before = auc(clean, rows.y, classes)
     after = Statistic.mean([auc(output, rows.y, classes) for output in outputs])
-    loss = difference(before.value - after.value, before.influence - after.influence, rows.unit)
+    # One person of a rare class decides much of the AUC, and loses half their pairs if ranked at random.
+    weight = float(np.mean([1 / count_people(rows.unit[rows.y == c]) for c in classes])) / 2
+    loss = difference(
+        before.value - after.value, before.influence - after.influence, rows.unit, weight=weight
+    )
     return after.estimate(rows.y, rows.unit, classes), loss
 
 

@@ -3,8 +3,14 @@
 import numpy as np
 from scipy import stats
 
+from audit.core.measurement import Estimate, Measurement
 from audit.core.space import Array
+from audit.stats.classification import auc_of_scores
+from audit.stats.intervals import clipped, variance
+from audit.stats.membership import figures
 from audit.stats.roc import Roc
+
+RIVAL_DEVIATIONS = 3  # a method whose AUC is this near the best's could have been chosen
 
 
 def best_scores(
@@ -21,3 +27,26 @@ def best_scores(
         chosen.append(max(strengths, key=strengths.__getitem__))
         best[fold] = stats.rankdata(scores[chosen[-1]])[fold] / len(member)
     return best, list(dict.fromkeys(chosen))
+
+
+def best_figures(best: Array, scores: dict[str, Array], member: Array, unit: Array) -> list[Measurement]:
+    """The figures of `best`, with an interval for the AUC that allows for the choice among `scores`.
+
+    Each fold helps to choose the others' method, which ties their errors together. Only the error that the
+    rival methods do not share can sway the choice, so that part counts twice.
+    """
+    auc, *others = figures(Roc(best, member, unit), "best")
+    if auc.value is None or auc.low is None or auc.high is None:
+        return [auc, *others]
+    own = auc_of_scores(best, member)
+    rivals = [
+        method.influence
+        for method in (auc_of_scores(score, member) for score in scores.values())
+        if own.value - method.value
+        <= RIVAL_DEVIATIONS * variance(own.influence - method.influence, unit) ** 0.5
+    ] or [own.influence]
+    unshared = np.mean([variance(apart, unit) for apart in rivals - np.mean(rivals, axis=0)])
+    stretch = (1 + unshared / (variance(own.influence, unit) or np.inf)) ** 0.5
+    low, high = (auc.value + stretch * (end - auc.value) for end in (auc.low, auc.high))
+    wider = clipped(Estimate(value=auc.value, low=low, high=high, n=auc.n), 0, 1)
+    return [wider.named(auc.name, **auc.labels), *others]

@@ -15,7 +15,7 @@ from audit.core.plugins import FAMILY_LEVEL, PLANTED_AUC
 from audit.core.rows import deal
 from audit.core.space import Array
 from audit.stats.classification import auc_of_scores, null_auc_deviation
-from audit.stats.intervals import variance
+from audit.stats.intervals import share_of_rows, variance
 from audit.stats.roc import Roc
 
 NULL_TESTS = 3
@@ -38,9 +38,13 @@ class Controls:
         if self.figures[control].value is None:
             return 0.0
         found = auc_of_scores(score, member)
-        deviation = max(null_auc_deviation(member, [1]), variance(found.influence, unit) ** 0.5)
+        level, people = 1 - FAMILY_LEVEL / NULL_TESTS / 2, 1 / share_of_rows(unit).mean()
+        margin = max(
+            special.ndtri(level) * null_auc_deviation(member, [1]),
+            special.stdtrit(max(people - 1, 1), level) * variance(found.influence, unit) ** 0.5,
+        )
         distance = abs(found.value - 0.5)
-        return distance if distance > special.ndtri(1 - FAMILY_LEVEL / NULL_TESTS / 2) * deviation else 0.0
+        return distance if distance > margin else 0.0
 
     def _sets_must_look_alike(self, control: str, observer: str, score: Array, rows: Array) -> None:
         shift = self._beyond_chance(

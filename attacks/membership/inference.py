@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from audit.attacks.membership.best import best_scores
+from audit.attacks.membership.best import best_figures, best_scores
 from audit.attacks.membership.candidates import Candidates, draw_candidates
 from audit.attacks.membership.controls import Controls
 from audit.attacks.membership.learned import shadow_methods, typical_signal
@@ -82,7 +82,8 @@ def infer(system: DefendedSystem, context: Context) -> tuple[list[Measurement], 
 
     scores = methods(target.signal)
     best, chosen = best_scores(scores, member, rows.unit, folds)
-    rocs = {name: Scored(score, member, rows.unit).roc() for name, score in {"best": best, **scores}.items()}
+    rocs = {name: Scored(score, member, rows.unit).roc() for name, score in scores.items()}
+    found += best_figures(best, scores, member, rows.unit)
     found += [figure for name, roc in rocs.items() for figure in figures(roc, name)]
     groupings = {name: (values, rows.private[name]) for name, values in data.private.items()}
     scored = Scored(best, member, rows.unit)
@@ -90,7 +91,8 @@ def infer(system: DefendedSystem, context: Context) -> tuple[list[Measurement], 
         scored, {data.target: (data.classes, rows.y), **groupings}, context.min_group_size, rng
     )
     context.record(rows.origin, risk_by_record(scored))
-    curves = {name: rocs[name].curve() for name in ("best", next(iter(scores)))}
+    plain = next(iter(scores))
+    curves = {"best": scored.roc().curve(), plain: rocs[plain].curve()}
     count = shadows.signal.shape[1] if shadows else 0
     return found, {"kind": "roc", "curves": curves, "chosen": chosen, "shadows": count}
 

@@ -56,4 +56,5 @@ def _gap(gap: Measurement, fewest: int | None, result: Result) -> Narrowed:
         return [gap], left_out
     names = [m.labels["group"] for m in large]
     compared = {rate: {name: Rate.behind(own[name]) for name in names} for rate, own in rates.items()}
-    return [gaps_between(compared, fewest, rows)[gap.name].named(gap.name, **gap.labels)], left_out
+    outcomes = len(result.select(gap.name, **{key: own for key, own in gap.labels.items() if key != "class"}))
+    return [gaps_between(compared, fewest, rows, outcomes)[gap.name].named(gap.name, **gap.labels)], left_out

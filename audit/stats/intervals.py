@@ -122,14 +122,15 @@ def mean(values: Array, unit: Array, *, unseen: tuple[float, float] | None = Non
     return _around(float(values.mean()), own, len(unit), further)
 
 
-def difference(value: float, influence: Array, unit: Array) -> Estimate:
+def difference(value: float, influence: Array, unit: Array, *, weight: float = 0) -> Estimate:
     """A paired difference between two rates, given the difference of their influences.
 
     The variance is raised as if two more people had disagreed (after Bonett and Price, 2012), so that
     a small sample in which nobody disagrees does not pass for an exact zero. Where people have unequal
-    numbers of rows, each of the two has as many as a typical row's owner.
+    numbers of rows, each of the two has as many as a typical row's owner. `weight` is one person's share of
+    the figure, where that is more than their share of the rows.
     """
-    unseen = np.full(2, 2**0.5 * share_of_rows(unit).mean())
+    unseen = np.full(2, 2**0.5 * max(share_of_rows(unit).mean(), weight))
     return clipped(_around(value, pulls(influence, unit), len(unit), unseen), -1, 1)
 
 

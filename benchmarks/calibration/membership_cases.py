@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import auc, roc_curve
 from trials import Alarm, Case, Interval, Trial
 
-from audit.attacks.membership.best import best_scores
+from audit.attacks.membership.best import best_figures, best_scores
 from audit.core.rows import deal
 from audit.core.space import Array
 from audit.stats.membership import Scored, figures, risk_by_slice
@@ -56,7 +56,7 @@ def best_method(
             for method, shift in enumerate(shifts)
         }
         folds = deal(unit, [len(unit) * fold // FOLDS for fold in range(1, FOLDS)], rng)
-        found = list(figures(Scored(best_scores(scores, member, unit, folds)[0], member, unit).roc(), "best"))
+        found = best_figures(best_scores(scores, member, unit, folds)[0], scores, member, unit)
         trial: Trial = {
             "Best method's AUC": Interval(found[0], _binormal_auc(max(shifts))),
             "Best method's TPR at 1% FPR": Interval(
@@ -112,6 +112,8 @@ CASES = [
         Case(f"{title}, {people}", partial(best_method, shifts, alike, people))
         for title, shifts, alike, people in (
             ("6 unrelated methods, no leak", (0,) * 6, 0, People(600)),
+            ("2 unrelated methods, no leak", (0,) * 2, 0, People(600)),
+            ("10 unrelated methods, equally strong", (0.5,) * 10, 0, People(600)),
             ("6 related methods, no leak", (0,) * 6, 0.7, People(600)),
             ("6 related methods, equally strong", (0.5,) * 6, 0.7, People(600)),
             ("6 related methods, one strong", (0.3, 0.3, 0.3, 1.5, 0.3, 0.3), 0.7, People(600)),

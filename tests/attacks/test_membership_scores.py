@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from audit.attacks.membership.best import best_scores
+from audit.attacks.membership.best import best_figures, best_scores
 from audit.attacks.membership.learned import learn_combination
 from audit.attacks.membership.scores import References, lira, shadow_scores
 from audit.attacks.membership.shadows import Answers, Shadows
@@ -50,6 +50,16 @@ def test_choosing_among_many_useless_methods_finds_nothing(rng):
         best, _ = best_scores(scores, member, unit, np.array_split(rng.permutation(200), 5))
         found.append(Roc(best, member, unit).auc().value)
     assert np.mean(found) == pytest.approx(0.5, abs=0.035)  # the best of 20 on the scored rows averages 0.58
+
+
+@pytest.mark.parametrize(("lead", "stretch"), [(0, (1 + 5 / 6) ** 0.5), (1.5, 1)])
+def test_an_open_choice_widens_the_interval_and_a_clear_one_does_not(rng, lead, stretch):
+    member, unit = np.arange(2000) % 2 == 0, np.arange(2000)
+    scores = {str(i): rng.normal(size=2000) + member * lead * (i == 0) for i in range(6)}
+    best, _ = best_scores(scores, member, unit, np.array_split(rng.permutation(2000), 5))
+    found, plain = best_figures(best, scores, member, unit)[0], Roc(best, member, unit).auc()
+    assert found.value == plain.value
+    assert (found.high - found.low) / (plain.high - plain.low) == pytest.approx(stretch, abs=0.03)
 
 
 def test_the_reference_forest_gives_the_published_figures():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import audit
@@ -109,6 +110,19 @@ def test_small_groups_are_left_out_of_a_gap_and_listed(fairness, policy):
     assert (rule.verdict, found.value) == ("pass", 0.9)
     assert (found.low, found.high) == pytest.approx((without_c.low, without_c.high))
     assert [(group.group, group.rows) for group in rule.left_out] == [("c", 50)]
+
+
+def test_a_gap_worked_out_anew_still_allows_for_the_number_of_classes(rng, policy):
+    truth, said = rng.choice(["x", "y", "z"], (2, 1050))
+    table = pd.DataFrame({"truth": truth, "said": said, "sex": np.repeat(["a", "b", "c"], [500, 500, 50])})
+    whole, without_c = (
+        audit.fairness(rows, target="truth", prediction="said", private="sex")
+        for rows in (table, table[:1000])
+    )
+    name = "fairness.demographic_parity_difference"
+    (rule,) = audit.check(whole, policy=policy(f"{name}; max = 0.5; min_group_size = 100")).policy.rules
+    expected = [figure.high for figure in without_c.select(name)]
+    assert [judged.figure.high for judged in rule.figures] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -86,3 +86,7 @@ def test_ten_classes_share_one_chance_of_a_false_gap(rng):
         )
         alarms.append(any(figure.low > 0 for figure in found if figure.name.endswith("difference")))
     assert np.mean(alarms) <= 0.07
+
+
+def test_no_loss_among_ten_people_of_a_rare_class_does_not_rule_one_out():
+    assert difference(0, np.zeros(200), np.arange(200), weight=1 / 20).high > 0.1
