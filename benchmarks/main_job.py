@@ -43,13 +43,13 @@ def main() -> None:
     typer = start_up(sys.executable, "-c", "import typer")
     print(f"audit --help: {helps:.2f} s (target 0.5), {helps / typer:.1f} times importing Typer")
 
-    costs, measurements = {"cold": [], "from the cache": [], "one job": [], "peer": []}, []
+    costs, measurements = {"cold": [], "from the cache": [], "two jobs": [], "peer": []}, []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as folder:
             for kind, options in (
                 ("cold", ()),
                 ("from the cache", ()),
-                ("one job", ("--jobs=1", "--no-cache")),
+                ("two jobs", ("--jobs=2", "--no-cache")),
             ):
                 costs[kind].append(measure(*JOB, *options, folder=folder))
                 measurements.append(result_in(folder)["measurements"])

@@ -134,7 +134,7 @@ class Job:
         return cls(plan, warnings, progress, resources, gate, out, extras)
 
     def runner(self) -> AbstractContextManager[Runner]:
-        return self.resources.runner(self.plan.data, self.progress, self.warnings.append)
+        return self.resources.runner(self.plan.data, self.plan.passes, self.progress, self.warnings.append)
 
     def deliver(self, outcome: Outcome) -> Result:
         """Judge the result, and write it. A mistake in the policy that shows only now costs no work."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,12 @@ class Plan:
     @property
     def checks(self) -> list[Check]:
         return [*self.metrics, *self.attacks]
+
+    @property
+    def passes(self) -> float:
+        """A rough count of the work: each attack on each subject, times its effort, such as its shadows."""
+        efforts = [prod(dict(attack).get(name) or 1 for name in attack.effort) for attack in self.attacks]
+        return len(self.subjects) * max(sum(efforts), 1)
 
     @property
     def definitions(self) -> dict[str, Definition]:

@@ -19,7 +19,7 @@ from audit.models.device import has_cuda
 
 Device = Literal["auto", "cpu", "cuda"]
 
-FEWEST_VALUES_FOR_PROCESSES = 500_000  # under this, to start them takes longer than they save
+LEAST_WORK_FOR_PROCESSES = 6_000_000  # values times passes; under this, they save no time
 BYTES_PER_WORKER, COPIES_PER_WORKER = 1e9, 4
 MOST_JOBS_ON_A_GPU = 2  # each takes its own share of the GPU's memory
 
@@ -31,7 +31,10 @@ class Resources(BaseModel):
     cache: bool
 
     @contextmanager
-    def runner(self, data: Dataset, progress: Progress, warn: Callable[[str], None]) -> Iterator[Runner]:
+    def runner(
+        self, data: Dataset, passes: float, progress: Progress, warn: Callable[[str], None]
+    ) -> Iterator[Runner]:
+        """`passes` is about how many independent attacks on the data there are."""
         if self.jobs and self.cluster:
             raise InputError("--jobs counts processes on this machine, so it does not go with --cluster.")
         with ExitStack() as stack:
@@ -42,7 +45,7 @@ class Resources(BaseModel):
                 device = self._device(cluster.has_cuda(), "every worker")
             else:
                 device = self._device(self.device != "cpu" and has_cuda(), "this machine")
-                if (jobs := self.jobs or usual_jobs(data, device)) > 1:
+                if (jobs := self.jobs or usual_jobs(data, passes, device)) > 1:
                     workers = stack.enter_context(closing(LocalWorkers(jobs)))
             yield Runner(Cache.open(warn) if self.cache else None, workers, device, progress, warn)
 
@@ -52,10 +55,10 @@ class Resources(BaseModel):
         return "cuda" if is_there and self.device != "cpu" else "cpu"
 
 
-def usual_jobs(data: Dataset, device: str) -> int:
+def usual_jobs(data: Dataset, passes: float, device: str) -> int:
     """One for each core, as far as the free memory goes."""
     inputs = [rows.x for rows in (data.training, data.tuning, data.evaluation)]
-    if sum(x.size for x in inputs) < FEWEST_VALUES_FOR_PROCESSES:
+    if sum(x.size for x in inputs) * passes < LEAST_WORK_FOR_PROCESSES:
         return 1
     each = BYTES_PER_WORKER + COPIES_PER_WORKER * sum(x.nbytes for x in inputs)
     cores = joblib.cpu_count(only_physical_cores=True)
