@@ -14,8 +14,8 @@ from contextlib import suppress
 from queue import LifoQueue
 
 from audit.engine.tasks.remote import ATTEMPTS, DIED, Order, Reply
+from audit.engine.tasks.task import ONE_THREAD
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 MOST_WARMED = 4
 
 
@@ -38,7 +38,7 @@ class _Worker:
                     [sys.executable, "-P", "-m", "audit.engine.tasks.worker"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONPATH": paths},
+                    env=os.environ | ONE_THREAD | {"PYTHONPATH": paths},
                     start_new_session=True,  # Ctrl-C is for the parent
                 )
             return self._process

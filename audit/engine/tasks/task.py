@@ -1,5 +1,7 @@
 """One piece of an audit, and the conditions that it runs under wherever it runs."""
 
+import os
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,9 @@ from audit.models.device import using
 T = TypeVar("T", covariant=True)
 
 LONGEST_MESSAGE = 200
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 @dataclass(frozen=True)
@@ -73,14 +78,23 @@ def one_thread(device: str) -> Iterator[None]:
     """The order of a sum depends on the number of threads, and a figure must not depend on `--jobs`."""
     # Only a library that is loaded can be limited.
     import sklearn  # noqa: F401
-    import torch
     from joblib import parallel_config
     from threadpoolctl import threadpool_limits
+
+    with _one_torch_thread(), threadpool_limits(1), parallel_config("sequential"), using(device):
+        yield
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    if "torch" not in sys.modules and ONE_THREAD.items() <= os.environ.items():
+        yield  # it will start with one, and a task that needs no torch is spared loading it
+        return
+    import torch
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1), parallel_config("sequential"), using(device):
-            yield
+        yield
     finally:
         torch.set_num_threads(threads)

@@ -28,6 +28,8 @@ def main() -> None:
 
     with one_thread("cpu"):  # loads the libraries while the parent is busy
         parcels: dict[str, Parcel] = {}
+    if orders.empty():
+        import torch  # noqa: F401
     while True:
         work, needs, new, device = orders.get()
         parcels |= {name: Parcel(new.pop(name)) for name in list(new)}
