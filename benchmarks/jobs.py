@@ -2,39 +2,54 @@
 
 python benchmarks/jobs.py
 
-The clock covers the whole command. "Added" is the attack added to an audit whose forest is cached.
+The whole audit runs from the start of Python to the written report.
 """
 
+import json
 import statistics
+import sys
 import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 from distributed import LocalCluster
-from processes import AUDIT, measure, result_in
+from processes import measure, result_in
 
-FOREST = (*AUDIT, "run", "--model", "forest")
+AUDIT = """
+import json, pathlib, sys, time
+import audit
+
+began = {}
+audit.run(
+    model="forest",
+    attack="membership:shadows=16",
+    out="audit-out",
+    progress=lambda title, *_: began.setdefault(title.split()[0], time.perf_counter()),
+    **json.loads(sys.argv[1]),
+)
+pathlib.Path("seconds").write_text(str(began["Measuring"] - began["Preparing"]))
+"""
 
 
 def main() -> None:
     seconds, measurements = defaultdict(list), []
 
-    def run(start: str, kind: str, *options: str) -> None:
+    def run(kind: str, **options: object) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            if start == "added":
-                measure(*FOREST, folder=folder)
-            cost = measure(*FOREST, "--attack", "membership:shadows=16", *options, folder=folder)
-            seconds[start, kind].append(cost.seconds)
+            cost = measure(sys.executable, "-c", AUDIT, json.dumps(options), folder=folder)
+            seconds["the shadows", kind].append(float(Path(folder, "seconds").read_text()))
+            seconds["the whole audit", kind].append(cost.seconds)
             measurements.append(result_in(folder)["measurements"])
 
-    for start in ("cold", "added") * 3:
-        run(start, "one job", "--jobs", "1")
-        run(start, "two jobs", "--jobs", "2")
+    for _ in range(3):
+        run("one job", jobs=1)
+        run("two jobs", jobs=2)
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
-        run("cold", "cluster", "--cluster", cluster.scheduler_address)
-    for (start, kind), own in seconds.items():
-        median, alone = statistics.median(own), statistics.median(seconds[start, "one job"])
+        run("cluster", cluster=cluster.scheduler_address)
+    for (part, kind), own in seconds.items():
+        median, alone = statistics.median(own), statistics.median(seconds[part, "one job"])
         spread = f"{min(own):.1f} to {max(own):.1f}"
-        print(f"{start}, {kind}: {median:.1f} s ({spread}), {alone / median:.2f} times as fast")
+        print(f"{kind}, {part}: {median:.1f} s ({spread}), {alone / median:.2f} times as fast")
     print("target: 1.6 times with two jobs")
     print(f"same measurements in {len(measurements)} runs: {all(m == measurements[0] for m in measurements)}")
 

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -37,12 +38,14 @@ def start(*command: object, folder: str | Path, stdout: object = subprocess.DEVN
 
 
 def measure(*command: object, folder: str | Path, stdout: object = subprocess.DEVNULL) -> Cost:
-    began, peak = time.perf_counter(), 0
+    began, peak, looks = time.perf_counter(), 0, count()
     process = start(*command, folder=folder, stdout=stdout)
+    parent, children = psutil.Process(process.pid), []
     while process.poll() is None:
         with suppress(psutil.Error):  # one of them has just ended
-            parent = psutil.Process(process.pid)
-            held = [own.memory_info() for own in [parent, *parent.children(recursive=True)]]
+            if next(looks) % 20 == 0:  # to list them each time would take a twentieth of a core
+                children = parent.children(recursive=True)
+            held = [own.memory_info() for own in [parent, *children]]
             peak = max(peak, sum(own.rss - own.shared for own in held) + max(own.shared for own in held))
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.05)

@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import torch
 
 from audit.data.bundled import BUNDLED
 from audit.data.dataset import Roles, divide, encoded
@@ -11,6 +12,7 @@ from audit.models.recipes import Mlp
 
 
 def main() -> None:
+    torch.set_num_threads(1)  # as in a task
     rng = np.random.default_rng(0)
     data = encoded(divide(BUNDLED["adult"].read(), None, Roles("income"), rng=rng, warn=print), warn=print)
     rows, trainer, seconds = data.training, Mlp().train(data, rng).retrain, []

@@ -53,7 +53,7 @@ class Rate:
 
 
 def count_people(unit: Array) -> int:
-    return len(unit) if (np.diff(unit) > 0).all() else len(np.unique(unit))
+    return len(unit) if (np.diff(unit) > 0).all() else 1 + int(np.count_nonzero(np.diff(np.sort(unit))))
 
 
 def share_of_rows(unit: Array) -> Array:
