@@ -35,6 +35,7 @@ from audit.engine.tasks.task import Failure, attempt
 from audit.models.recipes import LeNet, Recipe
 
 ALWAYS_MEASURED = ("utility", "fairness", "mi")
+MOST_PASSES_EACH = 16  # hundreds of runs or repeats are small ones, within one task
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Plan:
     def passes(self) -> float:
         """A rough count of the work: each attack on each subject, times its effort, such as its shadows."""
         efforts = [prod(dict(attack).get(name) or 1 for name in attack.effort) for attack in self.attacks]
-        return len(self.subjects) * max(sum(efforts), 1)
+        return len(self.subjects) * max(sum(min(effort, MOST_PASSES_EACH) for effort in efforts), 1)
 
     @property
     def definitions(self) -> dict[str, Definition]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-rng, n, here = np.random.default_rng(0), 5000, Path(__file__).parent
+rng, n, here = np.random.default_rng(0), 20_000, Path(__file__).parent
 people = pd.DataFrame(
     {"id": range(n), "sex": rng.choice(["female", "male"], n), "age": rng.integers(18, 80, n)}
 )
