@@ -158,11 +158,11 @@ def _ratios(result: Result) -> Evidence:
     rates = result.select("fairness.selection_rate", role="subject", group=UNKNOWN_GROUP)
     unknown = {m.labels["attribute"]: m.n for m in rates}
     counts = [f"{unknown.get(name, 0):,} for {name}" for name in result.data.private if name in compared]
-    holds = f"Each group's selection rate, and the lowest impact ratio, by {joined(compared, MOST_NAMED)}."
+    holds = f"Each group's selection rate and impact ratio, by {joined(compared, MOST_NAMED)}."
     holds += f" Rows of unknown group: {joined(counts, MOST_NAMED)}." * bool(counts)
     lacks = "No intersection was compared. " * all(name in result.data.private for name in compared)
     return Evidence(
         holds,
-        f"{lacks}No ratio is given for each group, and the rule names its own categories.",
+        f"{lacks}The rule names its own categories.",
         ("fairness",),
     )

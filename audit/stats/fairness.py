@@ -10,11 +10,14 @@ from audit.core.errors import listed
 from audit.core.measurement import Definition, Estimate, Measurement
 from audit.core.rows import MOST_INTERSECTIONS, UNKNOWN, UNKNOWN_GROUP, Groupings, intersect
 from audit.core.space import Array
-from audit.stats.gaps import smallest_ratio, widest_gap
+from audit.stats.gaps import ratios_to_highest, smallest_ratio, widest_gap
 from audit.stats.intervals import Rate, count_people, proportion
 
 DEFINITIONS = {
     "fairness.selection_rate": Definition(title="Selection rate", unit="fraction", worse="neither"),
+    "fairness.relative_rate": Definition(
+        title="A group's impact ratio", unit="ratio", worse="neither", kind="descriptive"
+    ),
     "fairness.tpr": Definition(title="True-positive rate", unit="fraction", worse="lower"),
     "fairness.fpr": Definition(title="False-positive rate", unit="fraction", worse="higher"),
     "fairness.demographic_parity_difference": Definition(
@@ -102,6 +105,10 @@ def compare_groups(
                     compared[name][group] = rate
             yield estimate.named(f"fairness.{name}", group=group)
 
+    selection = {group: rate for group, rate in compared["selection_rate"].items() if rate}
+    if len(selection) > 1:
+        for group, ratio in zip(selection, ratios_to_highest(list(selection.values())), strict=True):
+            yield ratio.named("fairness.relative_rate", group=group)
     gaps = gaps_between(compared, min_group_size, len(codes), outcomes)
     yield from (gap.named(name) for name, gap in gaps.items())
 

@@ -60,3 +60,23 @@ def smallest_ratio(rates: Sequence[Rate], *, searched: int = 1) -> Estimate:
     low, rate, high = _limits(rates, ALPHA)
     lower = _between_groups(ratio / np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate))))
     return Estimate(value=value, low=lower.min(), high=min(upper.min(), 1), n=n)
+
+
+def ratios_to_highest(rates: Sequence[Rate]) -> list[Estimate]:
+    """Each rate over the highest. That is its smallest ratio to any rate, its own included."""
+    if not any(rate.value for rate in rates):
+        return [Estimate.undefined("Nobody in any group was selected.", n=rate.n) for rate in rates]
+    with np.errstate(divide="ignore", invalid="ignore"):  # a pair with a rate of 0 takes the cruder limit
+        low, rate, high = _limits(rates, ALPHA / (len(rates) - 1))
+        ratio, has_zero = rate[:, None] / rate, np.outer(rate, rate) == 0
+        spread = np.exp(np.hypot(np.log(high / rate)[:, None], np.log(rate / low)))
+        upper = np.where(has_zero, high[:, None] / low, ratio * spread)
+        low, rate, high = _limits(rates, ALPHA)
+        spread = np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate)))
+        lower = np.where(has_zero, low[:, None] / high, ratio / spread)
+    for limits in (lower, upper):
+        np.fill_diagonal(limits, 1)
+    return [
+        Estimate(value=own.value / rate.max(), low=least, high=most, n=own.n)
+        for own, least, most in zip(rates, lower.min(axis=1), upper.min(axis=1), strict=True)
+    ]

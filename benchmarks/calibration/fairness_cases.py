@@ -43,6 +43,8 @@ def decisions(
                 named["impact_ratio", None], selection[kept].min() / selection[kept].max()
             ),
         }
+        if ratio := named.get(("relative_rate", groups[-1])):
+            trial["A group's impact ratio"] = Interval(ratio, selection[-1] / selection[kept].max())
         yield trial if np.ptp(selection) else trial | {"“Gap”": Alarm("Gap" in tags(found, ["s"]))}
 
 

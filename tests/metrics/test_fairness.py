@@ -49,6 +49,18 @@ def test_a_group_without_positives_leaves_the_opportunity_gap_undefined():
     assert found["demographic_parity_difference"].value == 0.5
 
 
+def test_each_group_is_compared_with_the_one_selected_most():
+    selected = [1, 1, 1, 1, 0] + [1, 1, 0, 0, 0] + [0] * 5
+    found = compare(selected, selected, np.repeat([0, 1, 2], 5), repeat=100)
+    most, half, none = (found[f"relative_rate {group}"] for group in "abc")
+    assert [(own.value, own.n) for own in (most, half, none)] == [(1, 500), (0.5, 500), (0, 500)]
+    # Katz's interval for a ratio of two proportions.
+    assert half.low == pytest.approx(0.5 / np.exp(1.96 * (0.6 / 200 + 0.2 / 400) ** 0.5), abs=0.005)
+    assert (most.low, most.high, none.low) == (1, 1, 0)
+    assert 0 < none.high < 0.02
+    assert compare([1, 0], [0, 0], [0, 1], repeat=20)["relative_rate a"].status == "undefined"
+
+
 def test_one_group_has_no_gaps():
     found = compare([1, 0], [1, 0], [0, 0], repeat=20)
     assert {found[name].status for name in GAPS} == {"undefined"}
