@@ -44,6 +44,18 @@ def widest_gap(*families: Sequence[Rate], searched: int = 1) -> Estimate:
     return Estimate(value=max(values), low=max(lows), high=min(max(highs), 1.0), n=n)
 
 
+def _ratio_limits(rates: Sequence[Rate], strict: float) -> tuple[Array, Array]:
+    """The lower and upper limit of each rate over each other one. `strict` is the upper limits' alpha."""
+    with np.errstate(divide="ignore", invalid="ignore"):  # a pair with a rate of 0 takes the cruder limit
+        low, rate, high = _limits(rates, strict)
+        ratio, has_zero = rate[:, None] / rate, np.outer(rate, rate) == 0
+        spread = np.exp(np.hypot(np.log(high / rate)[:, None], np.log(rate / low)))
+        upper = np.where(has_zero, high[:, None] / low, ratio * spread)
+        low, rate, high = _limits(rates, ALPHA)
+        spread = np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate)))
+        return np.where(has_zero, low[:, None] / high, ratio / spread), upper
+
+
 def smallest_ratio(rates: Sequence[Rate], *, searched: int = 1) -> Estimate:
     """Smallest rate over the largest. Taken from the counts, so that exactly four fifths is 0.8."""
     n = sum(rate.n for rate in rates)
@@ -51,32 +63,23 @@ def smallest_ratio(rates: Sequence[Rate], *, searched: int = 1) -> Estimate:
     if max(exact) == 0:
         return Estimate.undefined("Nobody in any group was selected.", n=n)
     value = float(min(exact) / max(exact))
-    low, rate, high = _limits(rates, ALPHA / searched / _pairs(rates))
+    strict = ALPHA / searched / _pairs(rates)
     if value == 0:
+        low, _, high = _limits(rates, strict)
         with np.errstate(divide="ignore"):
             return Estimate(value=0, low=0, high=min(_between_groups(high[:, None] / low).min(), 1), n=n)
-    ratio = rate[:, None] / rate
-    upper = _between_groups(ratio * np.exp(np.hypot(np.log(high / rate)[:, None], np.log(rate / low))))
-    low, rate, high = _limits(rates, ALPHA)
-    lower = _between_groups(ratio / np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate))))
+    lower, upper = map(_between_groups, _ratio_limits(rates, strict))
     return Estimate(value=value, low=lower.min(), high=min(upper.min(), 1), n=n)
 
 
 def ratios_to_highest(rates: Sequence[Rate]) -> list[Estimate]:
     """Each rate over the highest. That is its smallest ratio to any rate, its own included."""
-    if not any(rate.value for rate in rates):
+    if not (highest := max(rate.value for rate in rates)):
         return [Estimate.undefined("Nobody in any group was selected.", n=rate.n) for rate in rates]
-    with np.errstate(divide="ignore", invalid="ignore"):  # a pair with a rate of 0 takes the cruder limit
-        low, rate, high = _limits(rates, ALPHA / (len(rates) - 1))
-        ratio, has_zero = rate[:, None] / rate, np.outer(rate, rate) == 0
-        spread = np.exp(np.hypot(np.log(high / rate)[:, None], np.log(rate / low)))
-        upper = np.where(has_zero, high[:, None] / low, ratio * spread)
-        low, rate, high = _limits(rates, ALPHA)
-        spread = np.exp(np.hypot(np.log(rate / low)[:, None], np.log(high / rate)))
-        lower = np.where(has_zero, low[:, None] / high, ratio / spread)
+    lower, upper = _ratio_limits(rates, ALPHA / (len(rates) - 1))
     for limits in (lower, upper):
         np.fill_diagonal(limits, 1)
     return [
-        Estimate(value=own.value / rate.max(), low=least, high=most, n=own.n)
+        Estimate(value=own.value / highest, low=least, high=most, n=own.n)
         for own, least, most in zip(rates, lower.min(axis=1), upper.min(axis=1), strict=True)
     ]
