@@ -134,6 +134,11 @@ def test_a_cluster_gives_the_same_figures_although_a_worker_is_killed(
     assert [warning for warning in result.warnings if "ran here" in warning and "lock" in warning]
 
 
+def heed_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_and_sigkill_leave_no_process_and_a_rerun_resumes(folder, tmp_path, command):
     arguments = ["run", "--data", "breast-cancer", "--model", "linear", "--no-references"]
     arguments += ["--metric", f"{folder}/own.py:Saboteur:folder={tmp_path}"]
@@ -141,7 +146,9 @@ def test_ctrl_c_and_sigkill_leave_no_process_and_a_rerun_resumes(folder, tmp_pat
     for stop in (signal.SIGINT, signal.SIGKILL):
         before = pids(tmp_path)
         more = "--defense", "gaussian:sigma=1", "--defense", "none", "--jobs", 2
-        with started(BIN / "audit", *arguments, *more, stderr=subprocess.PIPE, text=True) as process:
+        with started(
+            BIN / "audit", *arguments, *more, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+        ) as process:
             until(lambda before=before: pids(tmp_path) - before)
             process.send_signal(stop)
             # The workers hold this pipe open for as long as they live.
