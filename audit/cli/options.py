@@ -122,7 +122,7 @@ Normalize = Annotated[
 Trainer = Annotated[str | None, Option(metavar="FILE.py:NAME", help="Trains shadow models like yours.")]
 Jobs = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="Processes to run tasks in. Default: one a core; 1 for few rows."),
+    Option(min=1, metavar="N", help="Processes to run tasks in. Default: one a core; 1 for a small audit."),
 ]
 Cluster = Annotated[
     str | None,
