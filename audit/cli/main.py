@@ -1,5 +1,7 @@
 """The `audit` command and its subcommands. Each imports what it needs, so that `--help` answers at once."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -105,7 +107,14 @@ def _refuse_second_baseline(words: list[str]) -> None:
         raise InputError("Give one --baseline. To compare with another too, run `audit check` again.")
 
 
+def _spare_the_collector() -> None:
+    """The libraries are a million objects that stay to the end. Walking them takes 2 s of a short audit."""
+    gc.set_threshold(2000, 10, 1000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_the_collector()
     watched(_command)
 
 

@@ -51,7 +51,7 @@ def values_of(cells: pd.Series) -> Array:
     32.5% is 32.5. A point marks decimals unless the column shows that it marks thousands.
     """
     values = _plain(cells)
-    if not np.isnan(values).any():
+    if not np.isnan(values).any() or not cells.str.contains(r"\d").any():
         return values
     digits = digits_of(cells)
     if not np.isnan(values[places := cells.index.get_indexer(digits.index)]).any():

@@ -114,6 +114,7 @@ def _serve(work: Callable[[], Reply], pipe: Connection, parent: int) -> NoReturn
         with suppress(OSError):  # a new stream, as the progress bar's thread may have held the old one's lock
             sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, errors="replace", closefd=False)
         os.environ.update(ONE_THREAD)
+        memory.keep_freed_pages()
         threading.Thread(target=end_with_parent, daemon=True).start()
         before = set(sys.modules)
         reply = work()
