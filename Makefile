@@ -14,6 +14,7 @@ demo: $(READY)
 
 # Without npm or Chromium, the tests that need them skip. In CI they fail.
 test: check $(if $(shell command -v npm),axe)
+	$(BIN)/python -m compileall -q audit attacks defenses metrics reports
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 # A quick part of the tests, with each dependency at its lower bound. It downloads several GB, so CI leaves it out.

@@ -24,7 +24,7 @@ from audit.data.bundled import BUNDLED
 
 LEAK, RATIO = ("membership.auc", "max", 0.6), ("fairness.impact_ratio", "min", 0.8)
 GAP, SECRET = ("fairness.demographic_parity_difference", "max", 0.08), ("attribute.auc", "max", 0.7)
-WIDE_GAP, LOOSE_LEAK = (*GAP[:2], 0.15), (*LEAK[:2], 0.65)
+LOOSE_LEAK = (*LEAK[:2], 0.65)
 SHARES = (0.3, 0.7)  # where the training rows end, and the holdout. The product never sees the rest
 Rule = tuple[str, str, float]
 

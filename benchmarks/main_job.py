@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from processes import AUDIT, measure, result_in
+from processes import AUDIT, compile_checkout, measure, result_in
 
 JOB = (*AUDIT, "run", "--defense", "cloak", "--attack", "attribute")
 PEER = """
@@ -39,6 +39,7 @@ def start_up(*command: str | Path) -> float:
 
 
 def main() -> None:
+    compile_checkout()
     helps = start_up(Path(sys.executable).with_name("audit"), "--help")
     typer = start_up(sys.executable, "-c", "import typer")
     print(f"audit --help: {helps:.2f} s (target 0.5), {helps / typer:.1f} times importing Typer")

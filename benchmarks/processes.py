@@ -1,5 +1,6 @@
 """Runs a command for a benchmark, and counts the memory of its workers too. Linux only."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -12,6 +13,12 @@ from pathlib import Path
 import psutil
 
 AUDIT = (sys.executable, "-m", "audit")
+
+
+def compile_checkout() -> None:
+    """As pip does for the peers. Under PYTHONDONTWRITEBYTECODE, each run would otherwise compile it anew."""
+    for package in ("audit", "attacks", "defenses", "metrics", "reports"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=2)
 
 
 @dataclass(frozen=True)

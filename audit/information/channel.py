@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from audit.core.channel import VALUES_PER_BLOCK
 from audit.core.measurement import Estimate
 from audit.core.space import Array
 from audit.stats.intervals import clipped, count_people, mean
@@ -47,8 +48,13 @@ def _separately(squares: Array, variance: Array) -> Array:
 def _one_by_one(x: Array) -> Array:
     """Each row's nats if the features are coded separately, which few rows estimate well."""
     n, squares = len(x), x * x
-    left = (squares.sum(axis=0) - squares * n / (n - 1)).clip(0)
-    return _separately(squares * (n / (n - 1)) ** 2, left / max(n - 2, 1))
+    total = squares.sum(axis=0)
+
+    def nats(own: Array) -> Array:
+        left = (total - own * n / (n - 1)).clip(0)
+        return _separately(own * (n / (n - 1)) ** 2, left / max(n - 2, 1))
+
+    return np.concatenate([nats(own) for own in np.array_split(squares, x.size // VALUES_PER_BLOCK + 1)])
 
 
 def _by_folds(x: Array, unit: Array) -> tuple[Array, Array]:

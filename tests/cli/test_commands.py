@@ -10,14 +10,34 @@ import pytest
 import audit
 
 
+def printed_and_loaded(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "audit", *words]
+    trace = subprocess.run(command, capture_output=True, text=True, check=True)
+    return trace.stdout, {line.rpartition("|")[2].strip().split(".")[0] for line in trace.stderr.splitlines()}
+
+
 def test_help_loads_no_heavy_library():
-    trace = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "audit", "--help"], capture_output=True, text=True
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
-    assert "protect" in trace.stdout
+    printed, loaded = printed_and_loaded("--help")
+    assert "protect" in printed
     assert "typer" in loaded
     assert not loaded & {"numpy", "pandas", "pydantic", "torch", "sklearn", "matplotlib"}
+
+
+def test_saved_decisions_are_compared_checked_and_reported_without_a_learner(loans, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    decision = loans.approved.where(loans.age > 25, "no")
+    loans.assign(decision=decision).to_csv("decisions.csv", index=False)
+    Path("policy.toml").write_text(
+        'schema = 1\nrule = [{ measurement = "fairness.impact_ratio", min = 0.5 }]'
+    )
+    for line in (
+        "fairness decisions.csv --target approved --prediction decision --private sex --out out",
+        "check out --policy policy.toml",
+        "report out",
+    ):
+        loaded = printed_and_loaded(*line.split())[1]
+        assert "pandas" in loaded
+        assert not loaded & {"torch", "sklearn", "fairlearn"}, line
 
 
 @pytest.mark.parametrize(
