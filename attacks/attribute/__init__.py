@@ -87,7 +87,7 @@ class AttributeAttack(Attack):
     )
     encoder: str = Field(
         "auto",
-        description="A sentence encoder that also reads free text: hf:NAME, a folder, or none. Default: "
+        description="A sentence encoder that also reads free text: hf:NAME, a folder, or none. auto is "
         f"all-MiniLM-L6-v2, if it is on this machine and there are at most {MOST_TEXTS_EMBEDDED:,} rows.",
     )
 

@@ -10,7 +10,9 @@ from audit.core.recording import PLUGINS, THEN
 from audit.core.registry import DEFENSES, option_text, parse_options
 from audit.core.user_code import IN_FILE
 from audit.data.bundled import BUNDLED
+from audit.data.encoders import TFIDF
 from audit.data.readers.text import read_toml
+from audit.text.hub import PREFIX
 
 KNOWN = {name: known for name, known in RunOptions.declared.items() if name != "progress"}  # it is a function
 FILES = [name for name, known in KNOWN.items() if known.is_file]
@@ -37,15 +39,19 @@ def read_config(path: str | Path) -> dict[str, Any]:
         problems.add(f"{path}: a file cannot vouch for a model. Give --trust-model yourself.")
     problems.raise_any()
     for key in (key for key in FILES if isinstance(options.get(key), str)):
-        is_name = (
-            options[key] in BUNDLED
-            if key == "data"
-            else key == "model" and options[key].partition(":")[0].replace("-", "").isalnum()
-        )
-        options[key] = options[key] if is_name else str(path.parent / options[key])
+        options[key] = options[key] if _is_name(key, options[key]) else str(path.parent / options[key])
     for key in options.keys() & PLUGINS:
         options[key] = _plugin(list(several(options[key])), path.parent, is_defense=key == "defense")
     return options
+
+
+def _is_name(key: str, value: str) -> bool:
+    """Of bundled data, a recipe, a model on the hub or the built-in encoder, where a path could stand too."""
+    if key == "data":
+        return value in BUNDLED
+    if key == "model":
+        return value.partition(":")[0].replace("-", "").isalnum()
+    return value.startswith(PREFIX) or (key == "encoder" and value == TFIDF)
 
 
 def _is_folder(path: Path) -> bool:

@@ -292,7 +292,7 @@ class PlantOptions(Options):
     )
     text: Name = option("The column of text or of chats. Default: messages, text, or the only one.", "COLUMN")
     repeats: Converted[str | Sequence[int], Annotated[Any, Read(_repeats)]] = option(
-        "How often a secret is planted. Default: 1+4+16.", "A+B", default=(1, 4, 16), cli_type=str
+        "How often a secret is planted, as in 1+4+16.", "A+B", default=(1, 4, 16), cli_type=str
     )
     secrets: int = option("How many secrets each number of repeats gets.", "N", default=5, ge=1, le=1000)
     seed: int | None = option("Makes the secrets repeatable. Default: new ones each time.", "N", ge=0)

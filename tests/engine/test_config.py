@@ -41,6 +41,15 @@ def test_paths_are_relative_to_the_file_and_flags_override_it(config, command):
 
 
 @pytest.mark.parametrize(
+    ("key", "name"), [("encoder", "tfidf"), ("encoder", "hf:a/b"), ("reference_model", "hf:a/b")]
+)
+def test_a_name_is_not_taken_for_a_path(key, name, config):
+    for value, expected in ((name, name), ("folder", str(config.parent / "folder"))):
+        config.write_text(f'schema = 1\n{key} = "{value}"')
+        assert audit.read_config(config) == {key: expected}
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("schema = 1", "", "schema = 1"),
