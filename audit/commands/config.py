@@ -51,7 +51,7 @@ def _is_name(key: str, value: str) -> bool:
         return value in BUNDLED
     if key == "model":
         return value.partition(":")[0].replace("-", "").isalnum()
-    return value.startswith(PREFIX) or (key == "encoder" and value == TFIDF)
+    return value.startswith(PREFIX) or (key == "encoder" and value.casefold() == TFIDF)
 
 
 def _is_folder(path: Path) -> bool:
