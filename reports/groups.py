@@ -28,7 +28,9 @@ def attribute_title(attribute: str, result: Result) -> str:
 
 
 def attributes_named(attributes: Sequence[str], result: Result) -> str:
-    return joined([attribute_title(attribute, result) for attribute in attributes], most=3)
+    """Beside other attributes, an intersection stands in brackets."""
+    titles = [attribute_title(attribute, result) for attribute in attributes]
+    return joined([f"({own})" if titles[1:] and " and " in own else own for own in titles], most=3)
 
 
 def group_title(labels: dict[str, str], result: Result) -> str:

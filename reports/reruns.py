@@ -28,11 +28,12 @@ def explained(result: Result) -> str:
 def defended(result: Result, defense: str, *, place: str = "alone", attack: str | None = None) -> str:
     """With this defense `alone`, or `first` or `last` in a chain with the audit's own, and with the attack.
 
-    Empty if the result has no model, has tried that defense, or is a fix, which the command would drop.
+    Empty if the result has no model or has tried that defense, and for a fix or private training, which the
+    command would drop.
     """
     subjects = [own for own in result.defenses if own.role == "subject"]
     tried = {name for own in subjects for name in own.name.split(THEN)}
-    if not result.model or result.fix or defense in tried:
+    if not result.model or result.fix or defense in tried or all(own.trains for own in subjects):
         return ""
     given, own = result.options.get("defense"), subjects[0]
     can_join = verb_of(result) == "run" and not (

@@ -29,13 +29,21 @@ def reversed_scores(auc: float) -> Notice:
 
 
 def check_direction(found: Iterable[Measurement], plain: str) -> list[Notice]:
-    """Whether the method `plain`, or the best, ranks non-members above members."""
-    return [
-        reversed_scores(m.value)
-        for m in found
-        if m.name == "membership.auc" and m.labels["method"] in (plain, "best") and m.value is not None
-        if m.value < 0.5 - HARMLESS_SHIFT and m.deviations_above(0.5) < -CLEAR_DEVIATIONS
-    ][:1]
+    """Whether some method ranks non-members above members.
+
+    One that is neither `plain` nor the best counts if, turned round, it would beat the best.
+    """
+    aucs = {
+        m.labels["method"]: (m, m.value) for m in found if m.name == "membership.auc" and m.value is not None
+    }
+    best = aucs["best"][1] if "best" in aucs else 0.5
+    lows = [
+        value
+        for method, (figure, value) in aucs.items()
+        if method in (plain, "best") or 1 - value > best
+        if value < 0.5 - HARMLESS_SHIFT and figure.deviations_above(0.5) < -CLEAR_DEVIATIONS
+    ]
+    return [reversed_scores(min(lows))] if lows else []
 
 
 def no_shadows(why: str, remedy: str, found: Iterable[Measurement], gap: Estimate) -> Notice:

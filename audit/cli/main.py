@@ -37,12 +37,15 @@ COMMANDS: dict[str, tuple[type[Options], str]] = {
 
 NEXT_STEPS = """
 Next{place}:
-  1. Try it on the bundled census data. There the policy fails, which shows you what a finding looks like.
+  1. {first}
        audit run audit.toml --policy audit-policy.toml
   2. Name your data and model in audit.toml, choose your limits in audit-policy.toml, and run that again.
   3. Keep the result as your baseline, and commit it.
        cp audit-out/result.json audit-baseline.json
   4. Check every change, with `pytest tests/test_audit.py` or with the job in audit-ci.yml."""
+FIRST_TRY = (
+    "Try it on the bundled census data. There the policy fails, which shows you what a finding looks like."
+)
 
 app = typer.Typer(
     help="Measure what a model still leaks, and to whom it is unfair, once a defense is on.",
@@ -88,9 +91,11 @@ def init(folder: Annotated[Path, Argument(help="The root of your repository.")] 
     from audit.cli import console
     from audit.commands.init import write_starter
 
-    for path, is_new in write_starter(folder).items():
+    written = write_starter(folder)
+    for path, is_new in written.items():
         console.say(f"Wrote {path}" if is_new else f"Kept {path}, which was already there")
-    console.say(NEXT_STEPS.format(place="" if folder == Path() else f", in {folder}"))
+    first = FIRST_TRY if written[folder / "audit.toml"] else "Try it with the config that you have."
+    console.say(NEXT_STEPS.format(first=first, place="" if folder == Path() else f", in {folder}"))
 
 
 @app.command(name="list")

@@ -1,5 +1,6 @@
 """Writes a command's options back for its result: as JSON, and as the command line that repeats it."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,7 @@ from audit.core.registry import option_text, setting_of
 PLUGINS = ("defense", "attack", "metric")
 JOINED_BY_PLUS = ("columns", "classes", "normalize", "image_size")
 THEN = " then "  # between the defenses of a chain
+PLAIN = re.compile(r"[\w./-]+")
 
 
 def record_of(options: Mapping[str, Any]) -> dict[str, JsonValue]:
@@ -58,14 +60,29 @@ def _items(name: str, value: Any) -> tuple[object, ...]:
         return tuple(f"{column}={option_text(edges)}" for column, edges in value.items())
     if name == "defense":
         return tuple(map(_chain, value))
+    if name in PLUGINS:
+        return tuple(map(_typed, several(value)))
     if name in JOINED_BY_PLUS and value and not any("+" in str(item) or "," in str(item) for item in value):
         return (option_text(value),)
     return several(value)
 
 
 def _chain(defense: object) -> object:
-    links = several(defense)
+    links = [_typed(link) for link in several(defense)]
     return THEN.join(map(str, links)) if all(isinstance(link, str | Path) for link in links) else defense
+
+
+def _typed(plugin: object) -> object:
+    """A config's table as `name:key=value`, if that says the same."""
+    if not isinstance(plugin, dict):
+        return plugin
+    options = {key: value for key, value in plugin.items() if key != "name"}
+    lists = [value if isinstance(value, list) and value else [value] for value in options.values()]
+    items = [plugin.get("name"), *(item for own in lists for item in own)]
+    if not all(isinstance(item, str | int | float) and PLAIN.fullmatch(str(item)) for item in items):
+        return plugin
+    text = ",".join(f"{key}={option_text(value)}" for key, value in options.items())
+    return f"{plugin['name']}:{text}".rstrip(":")
 
 
 def option_prefixes(names: list[str]) -> list[str]:

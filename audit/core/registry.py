@@ -92,6 +92,8 @@ class Registry(Generic[P]):
             plugin = self._checked(defined_in(Path(found["path"]), found["name"]), given)
             return plugin, parse_options(found["options"] or "")
         name, _, options = given.partition(":")
+        if name.strip().endswith(".py"):
+            raise InputError(f"Name the {self.kind}'s class after its file, as in {name.strip()}:MyClass.")
         return self.load(name.strip()), parse_options(options)
 
     def _checked(self, plugin: object, title: str) -> type[P]:

@@ -83,7 +83,8 @@ def summary(result: Result) -> Text:
     for subject in systems.subjects:
         if result.data.splits:
             title = subject.title if result.model else "Figures"
-            lines.append(_line(f"{title} on {result.data.name} (95% intervals in brackets)", "bold"))
+            rows = f"the search's rows of {result.data.name}" if result.sweep else result.data.name
+            lines.append(_line(f"{title} on {rows} (95% intervals in brackets)", "bold"))
         lines += _listed(findings(subject, systems, result))
         if not result.model:
             lines += [_accountant(proof) for proof in subject.all("epsilon.proven")]

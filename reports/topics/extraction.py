@@ -68,16 +68,20 @@ def _of_secrets(subject: System) -> Finding | None:
             f"A secret that was planted {_times(shown[0])} stands out: exposure {figure(shown[0], 'bits')}."
         )
         return Finding("Leaks", "alert", headline, " ".join([scale, *ranks]), only=only)
-    most = planted[-1]
+    most, trained = planted[-1], "This means something only if the model was trained on this planted copy."
     headline = (
         f"No planted secret clearly stands out. Planted {_times(most)}, the exposure is "
         f"{figure(most, 'bits')}."
     )
     if any(above(m, chance) or (m.high or 0) > chance.value + WIDEST_TELLING_BITS for m in planted):
         return Finding(
-            "Inconclusive", "open", headline, f"{scale} More secrets narrow the interval.", only=only
+            "Inconclusive",
+            "open",
+            headline,
+            f"{scale} More secrets narrow the interval. {trained}",
+            only=only,
         )
-    return Finding("None found", "plain", headline, scale, only=only)
+    return Finding("None found", "plain", headline, f"{scale} {trained}", only=only)
 
 
 def _key_figures(result: Result, systems: Systems) -> Iterator[KeyFigure]:

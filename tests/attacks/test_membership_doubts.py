@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 import audit
 from audit.attacks.membership.candidates import Candidates
 from audit.attacks.membership.controls import Controls
-from audit.attacks.membership.doubts import no_shadows
+from audit.attacks.membership.doubts import check_direction, no_shadows
 from audit.core.measurement import Estimate
 from audit.core.rows import Rows
 from audit.stats.best import best_scores
@@ -142,6 +142,18 @@ def test_rows_that_are_not_the_networks_are_named(audited, only_doubt):
 def test_swapped_files_are_named_and_the_shadows_are_not_blamed(audited, only_doubt, shadows):
     notice = only_doubt(audited(FOREST, SECOND, shadows), "reversed-scores", beside=["swapped-rows"])
     assert "--data and --holdout are swapped" in notice.cause
+
+
+@pytest.mark.parametrize(
+    ("best", "base", "is_doubted"),
+    [(0.48, 0.42, True), (0.55, 0.42, True), (0.8, 0.42, False), (0.5, 0.49, False)],
+)
+def test_any_method_that_is_reversed_beyond_the_best_is_a_doubt(best, base, is_doubted):
+    found = [
+        Estimate(value=auc, low=auc - 0.02, high=auc + 0.02, n=3000).named("membership.auc", method=method)
+        for method, auc in {"best": best, "loss": 0.49, "base": base}.items()
+    ]
+    assert [own.name for own in check_direction(found, "loss")] == ["reversed-scores"] * is_doubted
 
 
 @pytest.mark.parametrize(

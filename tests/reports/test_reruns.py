@@ -95,3 +95,20 @@ def test_options_that_the_new_command_would_refuse_are_left_out(failed):
     sweep = "audit sweep --data adult --whole-holdout --defense cloak --max-leakage 0.6 --at-loss 0.01"
     advised = reruns.defended(failed.model_copy(update={"command": sweep}), "parity", place="last")
     assert advised == "audit run --data adult --defense parity"
+
+
+@pytest.mark.parametrize(
+    ("columns", "typed"),
+    [(["job", "age"], "drop:columns=job+age"), (["job"], "drop:columns=job"), (["a+b"], None)],
+)
+def test_a_configs_table_is_written_as_a_command_where_text_can_hold_it(columns, typed, loans, tmp_path):
+    loans[:300].rename(columns={"coin": "a+b"}).to_csv(file := tmp_path / "loans.csv", index=False)
+    defense = [{"name": "drop", "columns": columns}]
+    result = audit.run(data=file, target="approved", model="linear", defense=defense, references=False)
+    assert typed in shlex.split(result.command) if typed else result.command is None
+
+
+def test_no_advice_trades_private_training_for_another_defense(failed):
+    private = failed.model_copy(update={"defenses": [failed.defenses[0].model_copy(update={"trains": True})]})
+    assert reruns.defended(failed, "parity", place="last")
+    assert not reruns.defended(private, "parity", place="last")
