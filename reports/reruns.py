@@ -5,6 +5,7 @@ An audit that was given Python objects has no command. It gets the call, with `.
 
 import shlex
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 
 from audit.core.recording import THEN
 from audit.core.result import Result
@@ -35,7 +36,8 @@ def defended(result: Result, defense: str, *, place: str = "alone", attack: str 
     tried = {name for own in subjects for name in own.name.split(THEN)}
     if not result.model or result.fix or defense in tried or all(own.trains for own in subjects):
         return ""
-    given, own = result.options.get("defense"), subjects[0]
+    typed = [value for flag, value in pairwise(shlex.split(result.command or "")) if flag == "--defense"]
+    given, own = typed or result.options.get("defense"), subjects[0]
     can_join = verb_of(result) == "run" and not (
         own.name == "none" or own.cut or own.trains or own.saved_from
     )

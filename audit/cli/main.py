@@ -1,7 +1,5 @@
 """The `audit` command and its subcommands. Each imports what it needs, so that `--help` answers at once."""
 
-import atexit
-import gc
 import io
 import sys
 from pathlib import Path
@@ -13,6 +11,7 @@ from typer import Argument, Option
 from audit.cli import cache
 from audit.cli.exits import exit_codes, marking_refused_reruns
 from audit.cli.flags import one_flag_per_value, with_flags
+from audit.cli.garbage import collect_less
 from audit.cli.watch import watched
 from audit.commands import options as o
 from audit.core.arguments import Options
@@ -74,6 +73,7 @@ def _options(
 
 
 def _act(name: str, given: dict[str, Any]) -> None:
+    collect_less()
     from audit.cli import actions, console
 
     with console.plain_warnings():
@@ -112,14 +112,7 @@ def _refuse_second_baseline(words: list[str]) -> None:
         raise InputError("Give one --baseline. To compare with another too, run `audit check` again.")
 
 
-def _spare_the_collector() -> None:
-    """The libraries are a million objects that stay to the end. Walking them takes 2 s of a short audit."""
-    gc.set_threshold(2000, 10, 1000)
-    atexit.register(gc.freeze)
-
-
 def main() -> None:
-    _spare_the_collector()
     watched(_command)
 
 

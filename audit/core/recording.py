@@ -1,8 +1,8 @@
 """Writes a command's options back for its result: as JSON, and as the command line that repeats it."""
 
-import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,13 @@ from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
 from audit.core.arguments import Option, several
+from audit.core.errors import InputError
 from audit.core.options import Plugin
-from audit.core.registry import option_text, setting_of
+from audit.core.registry import ATTACKS, DEFENSES, METRICS, Registry, option_text, setting_of
 
 PLUGINS = ("defense", "attack", "metric")
 JOINED_BY_PLUS = ("columns", "classes", "normalize", "image_size")
 THEN = " then "  # between the defenses of a chain
-PLAIN = re.compile(r"[\w./-]+")
 
 
 def record_of(options: Mapping[str, Any]) -> dict[str, JsonValue]:
@@ -61,28 +61,26 @@ def _items(name: str, value: Any) -> tuple[object, ...]:
     if name == "defense":
         return tuple(map(_chain, value))
     if name in PLUGINS:
-        return tuple(map(_typed, several(value)))
+        return tuple(_typed(own, ATTACKS if name == "attack" else METRICS) for own in several(value))
     if name in JOINED_BY_PLUS and value and not any("+" in str(item) or "," in str(item) for item in value):
         return (option_text(value),)
     return several(value)
 
 
 def _chain(defense: object) -> object:
-    links = [_typed(link) for link in several(defense)]
+    links = [_typed(link, DEFENSES) for link in several(defense)]
     return THEN.join(map(str, links)) if all(isinstance(link, str | Path) for link in links) else defense
 
 
-def _typed(plugin: object) -> object:
-    """A config's table as `name:key=value`, if that says the same."""
-    if not isinstance(plugin, dict):
-        return plugin
-    options = {key: value for key, value in plugin.items() if key != "name"}
-    lists = [value if isinstance(value, list) and value else [value] for value in options.values()]
-    items = [plugin.get("name"), *(item for own in lists for item in own)]
-    if not all(isinstance(item, str | int | float) and PLAIN.fullmatch(str(item)) for item in items):
-        return plugin
-    text = ",".join(f"{key}={option_text(value)}" for key, value in options.items())
-    return f"{plugin['name']}:{text}".rstrip(":")
+def _typed(plugin: object, registry: Registry[Any]) -> object:
+    """A config's table as `name:key=value`, if that is read back as the same plugin."""
+    if isinstance(plugin, dict) and plugin.get("name") in registry.names():
+        options = ",".join(f"{key}={option_text(value)}" for key, value in plugin.items() if key != "name")
+        text = f"{plugin['name']}:{options}" if options else plugin["name"]
+        with suppress(InputError):
+            if THEN not in text and registry.create(text) == registry.create(plugin):
+                return text
+    return plugin
 
 
 def option_prefixes(names: list[str]) -> list[str]:

@@ -125,6 +125,14 @@ USUAL_TABLE_ATTACKS = ("copies", "membership", "singling-out", "linkability", "i
 SWITCHED_METRICS = ("explain",)  # each is added by the option of its own name
 
 
+def others_modules() -> set[str]:
+    """Those in which other packages define plugins."""
+    found = entry_points()
+    groups = [group for group in found.groups if group.startswith("audit.")]
+    modules = {own.module for group in groups for own in found.select(group=group)}
+    return {name for name in modules if not name.startswith("audit.")}
+
+
 def parse_options(text: str) -> dict[str, str]:
     options = {}
     for item in filter(str.strip, text.split(",")):

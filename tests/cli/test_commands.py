@@ -13,6 +13,7 @@ import audit
 def printed_and_loaded(*words):
     command = [sys.executable, "-X", "importtime", "-m", "audit", *words]
     trace = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Traceback" not in trace.stderr
     return trace.stdout, {line.rpartition("|")[2].strip().split(".")[0] for line in trace.stderr.splitlines()}
 
 
@@ -21,6 +22,19 @@ def test_help_loads_no_heavy_library():
     assert "protect" in printed
     assert "typer" in loaded
     assert not loaded & {"numpy", "pandas", "pydantic", "torch", "sklearn", "matplotlib"}
+
+
+def test_a_file_that_a_users_code_leaves_open_is_flushed(loans, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loans[:200].to_csv("loans.csv", index=False)
+    Path("mine.py").write_text(
+        "from audit.defenses.none import NoDefense\n"
+        "LOG = open('log.txt', 'w')\nLOG.write('loaded')\n"
+        "class Mine(NoDefense):\n    name = 'mine'\n    def log(self):\n        return LOG\n"
+    )
+    line = "run --data loans.csv --target approved --model linear --defense mine.py:Mine --no-references"
+    printed_and_loaded(*line.split())
+    assert Path("log.txt").read_text() == "loaded"
 
 
 def test_saved_decisions_are_compared_checked_and_reported_without_a_learner(loans, tmp_path, monkeypatch):

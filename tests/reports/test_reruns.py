@@ -106,6 +106,7 @@ def test_a_configs_table_is_written_as_a_command_where_text_can_hold_it(columns,
     defense = [{"name": "drop", "columns": columns}]
     result = audit.run(data=file, target="approved", model="linear", defense=defense, references=False)
     assert typed in shlex.split(result.command) if typed else result.command is None
+    assert not typed or f"{typed} then parity" in shlex.split(reruns.defended(result, "parity", place="last"))
 
 
 def test_no_advice_trades_private_training_for_another_defense(failed):
