@@ -4,6 +4,8 @@ import atexit
 import gc
 import sys
 
+PYTHONS_OWN = ("__main__", "__mp_main__", "_sysconfigdata")  # and not in `sys.stdlib_module_names`
+
 
 def collect_less() -> None:
     gc.set_threshold(5000)
@@ -16,6 +18,6 @@ def _skip_last_collection() -> None:
     from audit.core.registry import others_modules
     from audit.runtime.code import is_users
 
-    tops = [name for name in list(sys.modules) if "." not in name and not name.endswith("main__")]
+    tops = [name for name in list(sys.modules) if "." not in name and not name.startswith(PYTHONS_OWN)]
     if not any(map(is_users, tops)) and sys.modules.keys().isdisjoint(others_modules()):
         gc.freeze()
