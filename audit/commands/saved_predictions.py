@@ -100,7 +100,7 @@ def read_predictions(
 
 def _are_quantities(target: pd.Series, column: pd.Series) -> bool:
     """Whether the target is a number, and the predictions are neither its classes nor a class's score."""
-    if not all(cells.holds_numbers(own, dates=False) for own in (target, column)):
+    if target.nunique() <= 2 or not all(cells.holds_numbers(own, dates=False) for own in (target, column)):
         return False
     if target.nunique() <= labels.MOST_VALUES and not all(map(cells.holds_only_numbers, (target, column))):
         return False

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from audit.core.errors import InputError
 from audit.core.space import Array
@@ -37,7 +38,10 @@ def _distinct(column: pd.Series) -> tuple[Array, pd.Series]:
     """Each row's index among the distinct cells, and those as stripped text. A missing one is empty."""
     codes, distinct = column.array.factorize(use_na_sentinel=False)
     cells = pd.Series(distinct)
-    if not isinstance(cells.dtype, pd.StringDtype):
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
+        spelt = pyarrow.array(cells).cast(pyarrow.large_string())  # far quicker than Python's str
+        cells = pd.Series(pd.arrays.ArrowStringArray(spelt))
+    elif not isinstance(cells.dtype, pd.StringDtype):
         cells = cells.astype(object).where(cells.notna(), "").map(str)
     return codes, cells.fillna("").astype("string[pyarrow]").str.strip()
 
@@ -45,6 +49,13 @@ def _distinct(column: pd.Series) -> tuple[Array, pd.Series]:
 def text(column: pd.Series) -> pd.Series:
     codes, cells = _distinct(column)
     return pd.Series(cells.to_numpy(object)[codes], column.index, object, column.name)
+
+
+def order_as_text(column: pd.Series) -> Array | None:
+    """The rows in the order of their text. None if two have the same."""
+    cells = _distinct(column)[1]
+    is_unique = len(cells.unique()) == len(column)
+    return cells.argsort().to_numpy(np.intp) if is_unique else None
 
 
 def _parse(column: pd.Series, *, dates: bool = True) -> tuple[Array, Array, Array]:

@@ -69,10 +69,11 @@ def names_a_thing(name: str) -> bool:
 
 def as_labels(column: pd.Series) -> Array | None:
     """Its cells as text, unless they are measurements with decimals or lists, which identify nothing."""
-    sample = column.iloc[:200].map(str)
-    if sample.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(?:e.*)?|[\[{].*").any():
-        return None
-    return cells.text(column).to_numpy()
+    return cells.text(column).to_numpy() if _can_identify(column) else None
+
+
+def _can_identify(column: pd.Series) -> bool:
+    return not column.iloc[:200].map(str).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(?:e.*)?|[\[{].*").any()
 
 
 def lasting_order(columns: pd.DataFrame, unit: pd.Series | None, truth: Array) -> Array:
@@ -82,7 +83,7 @@ def lasting_order(columns: pd.DataFrame, unit: pd.Series | None, truth: Array) -
     """
     for name in columns.columns:
         is_candidate = FOLLOW_THE_SCORE.isdisjoint(words_of(name)) and columns[name][:1000].map(str).is_unique
-        ids = as_labels(columns[name]) if is_candidate else None
-        if ids is not None and pd.Index(ids).is_unique:
-            return np.argsort(ids.astype(str))
+        order = cells.order_as_text(columns[name]) if is_candidate and _can_identify(columns[name]) else None
+        if order is not None:
+            return order
     return np.arange(len(truth)) if unit is None else np.lexsort((truth, cells.text(unit).to_numpy(str)))

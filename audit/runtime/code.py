@@ -18,8 +18,11 @@ USUAL_FOLDERS = {"site-packages", "dist-packages"}
 LIBRARIES = ("privacy-audit", "torch", "scikit-learn", "numpy", "scipy", "pandas", "opacus")
 
 
+_version = cache(version)
+
+
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES}
 
 
 def _digest(contents: Iterable[bytes]) -> str:

@@ -308,3 +308,20 @@ def test_untidy_public_tables_are_audited_as_they_are():
     plan, notices = planned(data=loans, target="grade", private="homeownership", max_rows=3000)
     assert (len(plan.records), plan.data.classes) == (3000, tuple("ABCDEFG"))
     assert {"emp_title", "sub_grade"} <= {word for notice in notices for word in notice.cause.split("'")}
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [10, 9, -3, 100, 2**62],
+        np.array([10, 9, 2**63 + 1], np.uint64),
+        np.array([10, 9, 100], np.int8),
+        ["b", " é", "B", "a10", "a9", "😀", "\uff21", None],
+        [10, "9", 1.5],
+    ],
+)
+def test_rows_are_ordered_by_their_text_as_stored_baselines_were(ids):
+    texts = ["" if own is None else str(own).strip() for own in ids]
+    assert cells.text(pd.Series(ids)).tolist() == texts
+    assert cells.order_as_text(pd.Series(ids)).tolist() == sorted(range(len(ids)), key=texts.__getitem__)
+    assert cells.order_as_text(pd.Series([*texts, f"{texts[0]} "])) is None
