@@ -142,7 +142,7 @@ def test_a_chain_is_recorded_as_a_list_and_repeated_as_one_flag():
     assert words[4:8] == ["--defense", "drop then gaussian:sigma=1", "--defense", "none"]
     with_table = RunOptions(defense=[["drop", {"name": "gaussian", "sigma": 1}]])
     assert with_table.record()["defense"] == [["drop", {"name": "gaussian", "sigma": 1}]]
-    assert with_table.command() is None
+    assert "drop then gaussian:sigma=1" in shlex.split(with_table.command())
 
 
 def test_a_config_finds_the_files_of_each_link_of_a_chain(tmp_path):
