@@ -1,5 +1,6 @@
 """Tasks in copies of this process, which start at once and share its rows and its loaded libraries."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -23,6 +24,7 @@ KNOWN_SAFE = {"audit", "numpy", "pandas", "pyarrow", "pydantic", "scipy", "sklea
 # A copy has none of their threads, and would wait for them for ever.
 THREADED = {"catboost", "jax", "lightgbm", "onnxruntime", "tensorflow", "tokenizers", "xgboost"}
 NEEDED_BY_MOST = ("sklearn.ensemble", "sklearn.linear_model")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def are_known(libraries: Collection[str]) -> bool:
@@ -102,6 +104,14 @@ class Forks:
         self._limits.close()
 
 
+def _keep_freed_pages() -> None:
+    """For a short-lived process. glibc would give back a large array's pages, and ask for them again."""
+    with suppress(AttributeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**27)
+
+
 def _serve(work: Callable[[], Reply], pipe: Connection, parent: int) -> NoReturn:
     def end_with_parent() -> None:
         while os.getppid() == parent:
@@ -114,7 +124,7 @@ def _serve(work: Callable[[], Reply], pipe: Connection, parent: int) -> NoReturn
         with suppress(OSError):  # a new stream, as the progress bar's thread may have held the old one's lock
             sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, errors="replace", closefd=False)
         os.environ.update(ONE_THREAD)
-        memory.keep_freed_pages()
+        _keep_freed_pages()
         threading.Thread(target=end_with_parent, daemon=True).start()
         before = set(sys.modules)
         reply = work()

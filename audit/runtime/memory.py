@@ -1,14 +1,11 @@
 """How to tell that memory ran out. Libraries say it in many ways, and seldom with a MemoryError."""
 
-import ctypes
 import re
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from audit.core.errors import InputError
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 REMEDY = "Allow it more, lower --jobs, or audit fewer rows or columns (--max-rows, --ignore)."
 RESERVE = 150 * 2**20  # with less left, BLAS may fail to get its buffer
 _WORDS = re.compile(
@@ -59,11 +56,3 @@ def shortage(sign: str) -> str:
     """The message for users. `sign` is how the lack showed."""
     allowed = f" under a ulimit of {min(limits().values()) / 1e9:.1f} GB" if limits() else ""
     return f"Memory ran out{allowed} ({sign}). {REMEDY}"
-
-
-def keep_freed_pages() -> None:
-    """For a short-lived process. glibc would give back a large array's pages, and ask for them again."""
-    with suppress(AttributeError):  # another C library
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 2**25)
-        mallopt(M_TRIM_THRESHOLD, 2**27)
