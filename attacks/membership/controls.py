@@ -8,7 +8,6 @@ from scipy import special, stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from audit.attacks.membership.candidates import Candidates
-from audit.attacks.membership.doubts import HARMLESS_SHIFT
 from audit.attacks.membership.learned import shadow_methods
 from audit.attacks.membership.likeness import Likeness
 from audit.attacks.membership.shadows import Answers, Shadows
@@ -16,6 +15,7 @@ from audit.attacks.membership.signed import signed_scores
 from audit.core.measurement import Estimate
 from audit.core.notices import Notice
 from audit.core.plugins import FAMILY_LEVEL, PLANTED_AUC
+from audit.core.reversal import HARMLESS_SHIFT
 from audit.core.rows import deal
 from audit.core.space import Array
 from audit.core.task import PredictionTask

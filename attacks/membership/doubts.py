@@ -6,10 +6,9 @@ from scipy import special
 
 from audit.core.measurement import Estimate, Measurement
 from audit.core.notices import Notice, figures_named
+from audit.core.reversal import reversed_aucs
 from audit.stats.membership import FPRS
 
-HARMLESS_SHIFT = 0.02  # in AUC; with many rows, a difference this small is detected and changes little
-CLEAR_DEVIATIONS = 3.5
 FLOOR_LEVEL = 0.01  # how often a model that leaks nothing may be doubted for its lack of shadows
 
 
@@ -29,20 +28,7 @@ def reversed_scores(auc: float) -> Notice:
 
 
 def check_direction(found: Iterable[Measurement], plain: str) -> list[Notice]:
-    """Whether some method ranks non-members above members.
-
-    One that is neither `plain` nor the best counts if, turned round, it would beat the best.
-    """
-    aucs = {
-        m.labels["method"]: (m, m.value) for m in found if m.name == "membership.auc" and m.value is not None
-    }
-    best = aucs["best"][1] if "best" in aucs else 0.5
-    lows = [
-        value
-        for method, (figure, value) in aucs.items()
-        if method in (plain, "best") or 1 - value > best
-        if value < 0.5 - HARMLESS_SHIFT and figure.deviations_above(0.5) < -CLEAR_DEVIATIONS
-    ]
+    lows = reversed_aucs(found, [plain])
     return [reversed_scores(min(lows))] if lows else []
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.attacks.membership.candidates import Candidates, draw_candidates
 from audit.attacks.membership.controls import Controls
-from audit.attacks.membership.doubts import CLEAR_DEVIATIONS, check_direction, no_shadows
+from audit.attacks.membership.doubts import check_direction, no_shadows
 from audit.attacks.membership.learned import probed_score, shadow_methods, typical_signal
 from audit.attacks.membership.probes import queries_for
 from audit.attacks.membership.scores import shadow_scores
@@ -18,6 +18,7 @@ from audit.core.errors import trace_of
 from audit.core.measurement import Estimate, Measurement
 from audit.core.notices import Notice
 from audit.core.plugins import Context, DefendedSystem
+from audit.core.reversal import CLEAR_DEVIATIONS
 from audit.core.rows import deal
 from audit.core.space import Array
 from audit.runtime.task import StepFailure

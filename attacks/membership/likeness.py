@@ -12,10 +12,11 @@ import numpy as np
 from scipy import special
 
 from audit.attacks.membership.candidates import Candidates
-from audit.attacks.membership.doubts import CLEAR_DEVIATIONS, doubt, reversed_scores
+from audit.attacks.membership.doubts import doubt, reversed_scores
 from audit.attacks.membership.shadows import Answers, Shadows
 from audit.core.notices import Notice
 from audit.core.plugins import FAMILY_LEVEL
+from audit.core.reversal import CLEAR_DEVIATIONS
 from audit.core.space import Array
 from audit.core.task import PredictionTask
 from audit.stats.classification import auc_of_scores

@@ -60,9 +60,7 @@ def infer(model: LanguageModel, context: Context) -> tuple[list[Measurement], di
     rocs = {name: Roc(score, member, rows.unit) for name, score in scores.items()}
     found += best_figures(best, scores, member, rows.unit)
     found += [figure for name, roc in rocs.items() for figure in figures(roc, name)]
-    # The mix learns its direction from the memberships, so it cannot show a swap.
-    fixed = [figure for figure in found if figure.labels.get("method") != "mix"]
-    reversals = check_direction(fixed, "loss") or check_direction(fixed, "reference")
+    reversals = check_direction(found, "loss") or check_direction(found, "reference")
     lacking = [] if passages.reference else [no_reference(found, is_itself=bool(reference))]
     for notice in (*controls.notices, *reversals, *lacking):
         context.warn(notice)

@@ -1,10 +1,11 @@
-"""What the first release did not write into a result: typed notices, and what its figures mean."""
+"""What earlier releases did not write into a result: typed notices, and what its figures mean."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from audit.core.measurement import Definition, Gap, Measurement, prefix
 from audit.core.notices import MEASURED_ON_ROWS, READ_FROM_INPUTS, UNTYPED, Notice, figures_named, merged
+from audit.core.reversal import reversed_aucs
 
 MEMBERSHIP, FAIRNESS = figures_named("membership"), figures_named("fairness")
 # The warnings that stood beside a false pass, by a phrase of each. Any other leaves its verdict as it was.
@@ -18,6 +19,7 @@ DOUBTS = {
     "Every score is on one side": ("one-decision", FAIRNESS),
 }
 NO_SHADOWS = "The strongest membership methods need shadow models"
+SWAPPED = "Training rows score lower than the others. The data and the holdout may be swapped."
 FAR = 3  # standard errors
 
 FIRST_FIELDS = {"title", "unit", "worse", "kind"}
@@ -134,23 +136,37 @@ def _unsaid(
     measurements: Sequence[Measurement], aucs: Sequence[Measurement], options: Mapping[str, object]
 ) -> Iterator[Notice]:
     """The doubts that had no warning, and that the figures still show."""
-
-    def doubt(name: str, cause: str, topic: str, **system: str) -> Notice:
-        remedy = "Run the audit again for the details."
-        return Notice(name=name, cause=cause, remedy=remedy, figures=figures_named(topic, **system))
-
-    def system_of(m: Measurement) -> dict[str, str]:
-        return {key: m.labels[key] for key in ("defense", "setting") if key in m.labels}
-
     for m in aucs:
         if m.labels.get("method") in ("best", "loss") and m.deviations_above(0.5) < -FAR:
-            cause = "Training rows score lower than the others. The data and the holdout may be swapped."
-            yield doubt("reversed-scores", cause, "membership", **system_of(m))
+            yield _doubt("reversed-scores", SWAPPED, "membership", **_system_of(m))
     rates: dict[tuple[tuple[str, str], ...], set[float]] = {}
     for m in measurements:
         if m.name == "fairness.selection_rate" and m.value is not None and "class" not in m.labels:
-            rates.setdefault(tuple(system_of(m).items()), set()).add(m.value)
+            rates.setdefault(tuple(_system_of(m).items()), set()).add(m.value)
     for system in (system for system, values in rates.items() if values in ({0}, {1})):
-        yield doubt("one-decision", "Every row gets the same decision.", "fairness", **dict(system))
+        yield _doubt("one-decision", "Every row gets the same decision.", "fairness", **dict(system))
     if "prediction" in options and str(options["prediction"]).casefold() == str(options["target"]).casefold():
-        yield doubt("prediction-is-target", "The --prediction is the --target column.", "fairness")
+        yield _doubt("prediction-is-target", "The --prediction is the --target column.", "fairness")
+
+
+def unsaid_reversals(measurements: Sequence[Measurement], notices: Sequence[Notice]) -> list[Notice]:
+    """A doubt for each system that only some methods show to be reversed, unless it has that doubt."""
+    said = [notice for notice in notices if notice.name == "reversed-scores"]
+    systems: dict[tuple[tuple[str, str], ...], list[Measurement]] = {}
+    for m in measurements:
+        if m.name == "membership.auc" and not any(notice.doubts(m) for notice in said):
+            systems.setdefault(tuple(_system_of(m).items()), []).append(m)
+    return merged(
+        _doubt("reversed-scores", SWAPPED, "membership", "parameters", **dict(system))
+        for system, aucs in systems.items()
+        if reversed_aucs(aucs)
+    )
+
+
+def _doubt(name: str, cause: str, *topics: str, **system: str) -> Notice:
+    remedy = "Run the audit again for the details."
+    return Notice(name=name, cause=cause, remedy=remedy, figures=figures_named(*topics, **system))
+
+
+def _system_of(m: Measurement) -> dict[str, str]:
+    return {key: m.labels[key] for key in ("defense", "setting") if key in m.labels}

@@ -11,7 +11,7 @@ from audit.core.errors import InputError
 from audit.core.files import read_bytes, write_atomically
 from audit.core.fix import Fix
 from audit.core.measurement import FAILED, Definition, Measurement, Record
-from audit.core.migration import completed, notices_from_warnings
+from audit.core.migration import completed, notices_from_warnings, unsaid_reversals
 from audit.core.notices import Notice
 from audit.core.retraining import Turn
 from audit.core.sketch import Sketch
@@ -192,6 +192,8 @@ class Result(Record):
         self.definitions.update(completed(self.definitions, attacks, has_model=self.model is not None))
         if "notices" not in self.model_fields_set and not self.notices:
             self.notices.extend(notices_from_warnings(self.warnings, self.measurements, self.options))
+        if not self.is_of_table:
+            self.notices.extend(unsaid_reversals(self.measurements, self.notices))
         return self
 
     @property

@@ -43,3 +43,23 @@ def test_it_serves_as_a_baseline_unpaired():
     ).baseline
     assert (comparison.verdict, comparison.paired) == ("pass", False)
     assert "from an earlier release" in comparison.notes[0]
+
+
+@pytest.mark.parametrize("has_notices", [False, True])
+@pytest.mark.parametrize(
+    ("method", "best", "verdict"),
+    [("base", 0.5, "inconclusive"), ("base", 0.59, "pass"), ("mix", 0.5, "pass")],
+)
+def test_a_stored_swap_that_only_one_method_shows_does_not_pass(method, best, verdict, has_notices, tmp_path):
+    stored = json.loads((HERE / "loss-as-score.json").read_text()) | {"warnings": []}
+    first = next(m for m in stored["measurements"] if m["name"] == "membership.auc")
+    stored["measurements"] = [
+        first
+        | {"labels": first["labels"] | {"method": name}, "value": v, "low": v - 0.005, "high": v + 0.005}
+        for name, v in {"best": best, method: 0.42}.items()
+    ]
+    (tmp_path / "result.json").write_text(json.dumps(stored | ({"notices": []} if has_notices else {})))
+    result = audit.check(tmp_path)
+    assert result.verdict == verdict
+    result.save(tmp_path / "again.json")
+    assert len(audit.Result.load(tmp_path / "again.json").notices) == (verdict != "pass")
