@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -32,6 +33,7 @@ class AttributeAttack(Attack):
 
     name = "attribute"
     effort = ("repeats",)
+    _by_attribute: ClassVar[bool] = True
     threat = (
         "The attacker receives a release of a person's input, and reads a private attribute from it. "
         "They know the defense and the model, and hold other people's records with the attribute attached. "
@@ -130,7 +132,7 @@ class AttributeAttack(Attack):
         for step in context.steps if context.data.space.is_text.any() else ():
             assert isinstance(step, Learning)
             context.warn(_how_text_was_read(step.encoder))
-        for attribute in context.data.private:
+        for attribute in [context._attribute] if context._attribute else context.data.private:
             yield from infer(attribute, frozen.get(attribute), system, self.repeats, context)
 
 

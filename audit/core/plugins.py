@@ -200,6 +200,7 @@ class Context:
     trained_here: bool = False
     _sketches: list[Sketch] = field(default_factory=list)
     records: Mapping[str, Array] = field(default_factory=dict)
+    _attribute: str | None = None  # the only one to measure, for a check that is split `_by_attribute`
 
     def rng(self, *purpose: str) -> np.random.Generator:
         """The audit's random stream for this purpose, from its start."""
@@ -243,6 +244,7 @@ class Check(Plugin, ABC):
     definitions: ClassVar[Mapping[str, Definition]]
     needs: ClassVar[frozenset[str]] = frozenset()  # what a defense must list in `provides`
     on_references: ClassVar[bool] = True  # false if it is too slow to run on them as well
+    _by_attribute: ClassVar[bool] = False  # for our own checks: whether each attribute is a task of its own
 
     @abstractmethod
     def measure(self, system: DefendedSystem, context: Context) -> Iterable[Measurement]:

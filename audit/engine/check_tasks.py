@@ -39,6 +39,10 @@ class CheckOutput:
     records: dict[str, Array] = field(default_factory=dict)
     decoders: list[Callable[[Array], Array]] = field(default_factory=list)
 
+    def __or__(self, later: "CheckOutput") -> "CheckOutput":
+        lists = {name: own + vars(later)[name] for name, own in vars(self).items() if name != "records"}
+        return CheckOutput(**lists, records=self.records | later.records)
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -53,6 +57,7 @@ class Setting:
     references: bool
     trained_here: bool
     records: Mapping[str, Array] = field(default_factory=dict)
+    attribute: str | None = None
 
     def context(self, check: type[Check], into: CheckOutput, steps: Mapping[Hashable, Any]) -> Context:
         data, inputs = own_copy((self._narrowed(self.data), self._narrowed(self.inputs)), check)
@@ -73,10 +78,18 @@ class Setting:
             _seed=self.seed,
             _sketches=into.sketches,
             records=own_copy(self.records, check),
+            _attribute=self.attribute,
         )
 
     def _narrowed(self, data: Dataset) -> Dataset:
         return data if self.scored is None else replace(data, evaluation=data.evaluation[self.scored])
+
+
+def parts_of(check: Check, setting: Setting) -> list[Setting]:
+    """One for each task that measures. A user's subclass may not know that it could be split."""
+    if check._by_attribute and is_built_in(type(check)) and len(setting.data.private) > 1:
+        return [replace(setting, attribute=name) for name in setting.data.private]
+    return [setting]
 
 
 def list_steps(check: Check, system: DefendedSystem, setting: Setting) -> list[Hashable]:

@@ -80,7 +80,8 @@ class Fitter:
             return None
         if plan.trained is None:
             work = partial(plan.obtain_model, stream(self._seed, "model"))
-            if isinstance(model := await runner.task(Task("Training the model", work)), TaskFailure):
+            task = Task("Training the model", work, is_torch_only=plan.trains_with_torch)
+            if isinstance(model := await runner.task(task), TaskFailure):
                 raise RuntimeError(f"The model could not be trained. {model.reason}")
             return model
         model, answers = probed_model(plan)

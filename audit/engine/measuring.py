@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 from audit.accounting.statement import without_refuted_proofs
@@ -13,7 +14,15 @@ from audit.core.registry import UNDEFENDED
 from audit.core.sketch import Sketch
 from audit.core.space import Array
 from audit.engine.chains import CHANNEL
-from audit.engine.check_tasks import CheckOutput, Setting, list_further_steps, list_steps, measure, take_step
+from audit.engine.check_tasks import (
+    CheckOutput,
+    Setting,
+    list_further_steps,
+    list_steps,
+    measure,
+    parts_of,
+    take_step,
+)
 from audit.engine.keys import file_changes, store_plugin
 from audit.engine.pictures import channel_chart
 from audit.engine.plan import Plan
@@ -109,11 +118,15 @@ class Measurer:
                 return failure
         if isinstance(check, Metric) and check.reads_records:
             setting = replace(setting, records=await self._records(fitted))
-        work = partial(measure, check, fitted.system, setting, steps)
         rank = 1 if isinstance(check, Attack) else 2  # nothing waits for these, and metrics are quick
-        return await self.runner.task(
-            Task(f"Measuring {check.name} on {fitted.record.name}", work, rank=rank)
-        )
+        nodes = []
+        for part in parts_of(check, setting):
+            title = f"Measuring {check.name} on {fitted.record.name}"
+            title += f": {part.attribute}" if part.attribute else ""
+            work = partial(measure, check, fitted.system, part, steps)
+            nodes.append(self.runner.task(Task(title, work, rank=rank)))
+        outputs = [await node for node in nodes]
+        return next((own for own in outputs if isinstance(own, TaskFailure)), None) or reduce(or_, outputs)
 
     async def _records(self, fitted: Fitted) -> dict[str, Array]:
         """The figures for each row, from the first attack on this system that has any."""

@@ -35,6 +35,7 @@ from audit.engine.sources import read_sources
 from audit.models.at_cut import check_cut
 from audit.models.choice import ModelChoice, OwnOptions, default_recipe, model_named, usual_image_size
 from audit.models.own_model import OwnModel
+from audit.models.recipes.recipe import NetworkRecipe
 from audit.models.text_columns import with_text_columns
 from audit.runtime.task import TaskFailure, attempt
 from audit.storage.saved_model import SavedModel
@@ -57,6 +58,7 @@ class Plan:
     spare_rows: int  # those that nothing needs, and that --whole-holdout would score
     records: pd.DataFrame  # what names each row, in the order of `Rows.origin`
     unmatched: frozenset[int] = frozenset()  # the places of subjects that need no Gaussian reference
+    trains_with_torch: bool = False  # whether `obtain_model` uses no other library
 
     @property
     def checks(self) -> list[Check]:
@@ -192,6 +194,7 @@ def open_plan(request: Request, warn: Warn) -> tuple[Plan, Replan]:
         *plugins,
         0 if tuners else spare,
         records,
+        trains_with_torch=isinstance(model, NetworkRecipe),
     )
 
     def replan(chain: Chain, warn: Warn) -> Plan:

@@ -16,6 +16,7 @@ Classifier = Callable[[Array], Array]
 SAMPLE_ROWS = 30_000
 SAMPLE_VALUES = 25_000_000
 MOST_REPEATS = 10
+VALUES_PER_BLOCK = 65_536  # so that each fits in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,13 @@ class Scaler:
     def __init__(self, observations: Array, ignored: tuple[int, ...] = ()) -> None:
         flat = observations.reshape(len(observations), -1)
         self.varying = np.setdiff1d(np.flatnonzero(flat.min(axis=0) < flat.max(axis=0)), ignored)
-        self.mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self.deviation = np.zeros_like(self.mean)
-        for block in np.array_split(self.varying, len(self.varying) // 128 + 1):
-            self.deviation[block] = np.maximum(flat[:, block].std(axis=0, dtype=np.float64), 1e-30)
+        mean = flat.mean(axis=0, dtype=np.float64)
+        squares = np.zeros(len(self.varying))
+        for block in np.array_split(flat, min(flat.size // VALUES_PER_BLOCK + 1, len(flat))):
+            centred = block.take(self.varying, axis=1) - mean[self.varying]
+            squares += np.einsum("ij,ij->j", centred, centred)
+        self.mean, self.deviation = mean.astype(np.float32), np.zeros(len(mean), np.float32)
+        self.deviation[self.varying] = np.maximum(np.sqrt(squares / len(flat)), 1e-30)
 
     def __call__(self, observations: Array) -> Array:
         features = observations.reshape(len(observations), -1).take(self.varying, axis=1)

@@ -58,13 +58,10 @@ class Forks:
     def has_room(self) -> bool:
         return len(self._running) < self._jobs
 
-    def start(self, key: str, work: Callable[[], Reply], attempt: int = 1) -> None:
-        for name in self._wanted:
-            with suppress(Exception):  # some names are only aliases
-                import_module(name)
-        if self._wanted:  # until `close`, so that the forks need not set it
-            self._limits.enter_context(one_thread_as_loaded())
-        self._wanted = []
+    def start(
+        self, key: str, work: Callable[[], Reply], attempt: int = 1, *, is_torch_only: bool = False
+    ) -> None:
+        self._load(["torch"] if is_torch_only else self._wanted)
         reading, writing = Pipe(duplex=False)
         parent = os.getpid()
         for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -77,8 +74,18 @@ class Forks:
         writing.close()
         self._running[reading] = _Fork(pid, key, work, attempt)
 
+    def _load(self, names: list[str]) -> None:
+        """Empties the list."""
+        for name in names:
+            with suppress(Exception):  # some names are only aliases
+                import_module(name)
+        if names:  # until `close`, so that the forks need not set it
+            self._limits.enter_context(one_thread_as_loaded())
+        names.clear()
+
     def finished(self) -> tuple[str, Reply]:
         """Waits for one. A process that dies is started again."""
+        self._load(self._wanted)
         while True:
             pipe, reply = wait(list(self._running))[0], None
             assert isinstance(pipe, Connection)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -80,12 +81,12 @@ def carry_out(work: bytes, parcels: Mapping[str, Parcel], device: str) -> Reply:
             unpacked = unpack(work, find)
         except Exception as error:  # unpickling runs the user's code
             return _refusal(error)
-        return reply_of(unpacked, store, device)
+        return reply_of(unpacked, store, one_thread(device))
 
 
-def reply_of(work: Callable[[], object], store: ContentStore, device: str) -> Reply:
+def reply_of(work: Callable[[], object], store: ContentStore, limits: AbstractContextManager[None]) -> Reply:
     try:
-        with one_thread(device):
+        with limits:
             outcome = attempt_quietly(work)
         if not isinstance(outcome, TaskFailure):
             return store.pack(outcome).content

@@ -18,7 +18,15 @@ from audit.runtime.graph import Graph, Node
 from audit.runtime.reads import WithReads, noting_reads
 from audit.runtime.remote import Order, Reply, Unsendable, Workers, reply_of
 from audit.runtime.store import ContentStore, unpack
-from audit.runtime.task import StepFailure, Task, TaskFailure, as_configured_here, attempt, one_thread
+from audit.runtime.task import (
+    StepFailure,
+    Task,
+    TaskFailure,
+    as_configured_here,
+    attempt,
+    one_thread,
+    one_thread_as_loaded,
+)
 
 T = TypeVar("T")
 
@@ -103,7 +111,9 @@ class Runner(Graph):
             self.workers.warm_up()
             if len(self._queued) > 1 or self._running or self.workers.takes_all:
                 self._send(self.workers)
-        if self._forks and (len(self._queued) > 1 or self._forked) and not self._local:
+        # While a fork works with torch, this process can load scikit-learn.
+        overlaps = len(self._queued) > 1 or any(task.is_torch_only for task in self._queued.values())
+        if self._forks and (overlaps or self._forked) and not self._local:
             self._fork(self._forks)
         elif waiting := self._local or self._queued:
             task = waiting.pop(key := next(iter(waiting)))
@@ -124,7 +134,8 @@ class Runner(Graph):
             key = min(self._queued, key=lambda own: self._queued[own].rank)
             task = self._forked[key] = self._queued.pop(key)
             self._announce(task)
-            forks.start(key, partial(reply_of, task.work, self.store, self.device))
+            work = partial(reply_of, task.work, self.store, one_thread_as_loaded())
+            forks.start(key, work, is_torch_only=task.is_torch_only)
         key, reply = forks.finished()
         self._receive(key, self._forked.pop(key), reply)
 

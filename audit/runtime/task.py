@@ -33,6 +33,7 @@ class Task(Generic[T]):
     reads: object = None
     rank: int = 0
     is_all_ours: bool = False  # then no file that a user's code reads can matter to it
+    is_torch_only: bool = False  # then it need not wait for scikit-learn to load
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def attempt_quietly(work: Callable[[], T]) -> T | TaskFailure:
 
 def as_configured_here(task: Task[T]) -> Task[T]:
     """A user's pipeline can rest on scikit-learn's global settings, which a worker lacks."""
+    if task.is_torch_only:
+        return task
     import sklearn
 
     return replace(task, work=partial(_configured, sklearn.get_config(), task.work))
