@@ -14,6 +14,7 @@ HERE, OUT = Path(__file__).parent, Path("build/bench")
 COMMANDS = {
     "main_job": [""],
     "explain": [""],
+    "shared_network": [""],
     "jobs": [""],
     "resuming": [""],
     "scale": [""],

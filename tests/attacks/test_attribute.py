@@ -5,7 +5,7 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 import audit
-from audit.attacks.attribute import controls
+from audit.attacks.attribute import AttributeAttack, controls, inference
 from audit.learners.strongest import LEARNERS
 
 RETRAINED = {"observes": "release", "adversary": "retrained", "role": "subject"}
@@ -121,3 +121,24 @@ def test_an_attack_that_peeks_at_the_answers_fails_the_negative_control(loans, m
     found = one(attack(loans, "sex"))
     assert found.status == "invalid"
     assert "shuffled labels" in found.reason
+
+
+def test_a_task_for_each_attribute_gives_the_figures_of_a_subclass_that_measures_all_at_once(loans):
+    class Whole(AttributeAttack):
+        def measure(self, system, context):
+            return list(super().measure(system, context))
+
+    options = {"data": loans[:800], "target": "approved", "private": ["sex", "coin"], "model": "linear"}
+    split, whole = (audit.run(**options, attack=own, cache=False) for own in ("attribute", Whole()))
+    assert (split.measurements, split.charts) == (whole.measurements, whole.charts)
+    assert split.tasks.computed == whole.tasks.computed + 1
+
+
+def test_a_failure_at_one_attribute_leaves_no_figure_of_the_attack_standing(loans, monkeypatch):
+    infer = inference.infer
+    monkeypatch.setattr(
+        inference, "infer", lambda name, *rest: infer(name, *rest) if name == "sex" else 1 / 0
+    )
+    result = attack(loans[:800], ["sex", "coin"], cache=False)
+    assert result.broke
+    assert {m.status for m in result.select("attribute.auc")} == {"invalid"}

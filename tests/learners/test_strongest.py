@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from audit.data.kinds.kind import FLAT_ATTACKERS
-from audit.learners.problem import Problem
+from audit.learners.problem import Problem, Scaler
 from audit.learners.strongest import calibrated, learners_for, strongest
 from audit.stats.classification import auc, bits_revealed
 
@@ -61,3 +61,10 @@ def test_a_better_rival_wins(rng):
 
     problem, *_ = problem_of(x, oracle(x.astype(np.float32)).argmax(axis=1))
     assert strongest(problem, rng, rivals={"oracle": oracle}).learner == "oracle"
+
+
+def test_the_scaler_standardises_what_varies_however_far_it_lies_from_zero(rng):
+    x = (rng.normal(size=(30_000, 5)) * [1, 0, 1e-6, 1, 3] + [0, 7, 0, 1e5, 0]).astype(np.float32)
+    scaler = Scaler(x, ignored=(4,))
+    assert scaler.varying.tolist() == [0, 2, 3]
+    assert scaler.deviation == pytest.approx(x.std(axis=0, dtype=float) * [1, 0, 1, 1, 0], rel=1e-6)

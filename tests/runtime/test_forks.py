@@ -18,11 +18,11 @@ import json, os, sys
 import audit
 
 forked = []
-os.register_at_fork(after_in_parent=lambda: forked.append(1))
+os.register_at_fork(after_in_parent=lambda: forked.append("sklearn" in sys.modules))
 options = dict(data="loans.csv", target="approved", model="mlp:steps=40", defense="cloak:steps=20")
 results = [audit.run(**options, attack="membership:shadows=2", **own) for own in json.loads(sys.argv[1])]
 print(json.dumps({
-    "forks": len(forked),
+    "had_sklearn": forked,
     "loaded": sorted({"torch", "torch._dynamo", "sklearn", "matplotlib", "fairlearn"} & sys.modules.keys()),
     "figures": [[m.model_dump() for m in result.measurements] for result in results],
 }))
@@ -55,7 +55,7 @@ def test_forks_and_the_cache_give_the_figures_of_one_process_and_the_cache_loads
         json.loads(subprocess.check_output([sys.executable, "-c", AUDITS, json.dumps(runs)]))
         for runs in ([{"jobs": 2}, {"jobs": 1, "cache": False}], [{}])
     )
-    assert first["forks"] > 5
+    assert first["had_sklearn"][:6] == [False] + [True] * 5  # it loads while the first fork trains
     assert first["figures"] == again["figures"] * 2
     assert first["loaded"] == ["sklearn", "torch"]
     assert again["loaded"] == []
