@@ -29,8 +29,11 @@ def attribute_title(attribute: str, result: Result) -> str:
 
 def attributes_named(attributes: Sequence[str], result: Result) -> str:
     """Beside other attributes, an intersection stands in brackets."""
-    titles = [attribute_title(attribute, result) for attribute in attributes]
-    return joined([f"({own})" if titles[1:] and " and " in own else own for own in titles], most=3)
+    titles = {attribute: attribute_title(attribute, result) for attribute in attributes}
+    is_alone = len(titles) == 1
+    return joined(
+        [title if is_alone or title == own else f"({title})" for own, title in titles.items()], most=3
+    )
 
 
 def group_title(labels: dict[str, str], result: Result) -> str:

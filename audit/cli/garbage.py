@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-PYTHONS_OWN = ("__main__", "__mp_main__", "_sysconfigdata")  # and not in `sys.stdlib_module_names`
+LAUNCHERS = ("__main__", "__mp_main__")  # here they are our own command
 
 
 def collect_less() -> None:
@@ -18,6 +18,6 @@ def _skip_last_collection() -> None:
     from audit.core.registry import others_modules
     from audit.runtime.code import is_users
 
-    tops = [name for name in list(sys.modules) if "." not in name and not name.startswith(PYTHONS_OWN)]
+    tops = [name for name in list(sys.modules) if "." not in name and name not in LAUNCHERS]
     if not any(map(is_users, tops)) and sys.modules.keys().isdisjoint(others_modules()):
         gc.freeze()

@@ -29,6 +29,7 @@ TEXT_SUFFIXES = (*TABLE_SUFFIXES, ".data", ".test", ".dat", ".tab")
 SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".jsonl", ".ndjson", ".xlsx", ".npz")
 MEMORY_PER_BYTE = 6
 READ_WHOLE_UNDER = 20_000_000  # bytes
+MOST_NAMED_ONE_BY_ONE = 3  # missing columns
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,12 @@ class Source:
 
     def select(self, names: list[str], kind: str) -> pd.DataFrame:
         """The columns that `names` mean, under those names."""
-        problems, found = Problems(), []
+        problems, found, here = Problems(), [], set(map(plain, self.columns.columns))
+        if len(missing := [name for name in names if plain(name) not in here]) > MOST_NAMED_ONE_BY_ONE:
+            with problems:  # with any hint, such as that the file has no header
+                find_column(missing[0], self.columns.columns, kind)
+            problems.add(f"These are missing too: {listed(missing[1:])}. Is it the right file?")
+            problems.raise_any()
         for name in names:
             with problems:
                 found.append(find_column(name, self.columns.columns, kind))

@@ -61,8 +61,8 @@ def _environment(path: tuple[str, ...]) -> str:
 def is_users(module: str | None) -> bool:
     """Whether `environment` does not cover this module, and another machine may not have it."""
     top = (module or "builtins").partition(".")[0]
-    if top == "audit" or top in sys.stdlib_module_names:
-        return False
+    if top == "audit" or top in sys.stdlib_module_names or top.startswith("_sysconfigdata"):
+        return False  # the last is Python's too, and is named for the platform
     if top == "__main__" or top not in sys.modules:
         return True
     own = vars(sys.modules.get(module or "", sys.modules[top]))

@@ -156,3 +156,9 @@ def test_a_holdout_that_repeats_the_training_rows_is_pointed_out(loans):
     load(loans, loans, warn=warnings.append)
     assert "copies of training rows" in warnings[0].cause
     load(loans[["job", "approved"]][:2000], loans[2000:])  # few possible rows must repeat, and get no warning
+
+
+def test_a_file_that_lacks_many_columns_is_refused_in_two_lines():
+    with pytest.raises(InputError, match=r"missing too: b, c, d\. Is it the right file") as refusal:
+        read_source(pd.DataFrame({"age": [30, 40]})).select(["Age", *"abcd"], "input column")
+    assert len(str(refusal.value).splitlines()) == 2
