@@ -3,6 +3,7 @@
 python benchmarks/shared_network.py
 
 One attribute is plain to see. The other lies mostly in the product of three columns, under fresh noise.
+The case is built to be hard for sharing. The shared network's seconds cover both attributes.
 """
 
 import copy

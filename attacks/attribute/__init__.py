@@ -132,7 +132,7 @@ class AttributeAttack(Attack):
         for step in context.steps if context.data.space.is_text.any() else ():
             assert isinstance(step, Learning)
             context.warn(_how_text_was_read(step.encoder))
-        for attribute in [context._attribute] if context._attribute else context.data.private:
+        for attribute in context.data.private if context._attribute is None else [context._attribute]:
             yield from infer(attribute, frozen.get(attribute), system, self.repeats, context)
 
 

@@ -193,7 +193,9 @@ class Result(Record):
         if "notices" not in self.model_fields_set and not self.notices:
             self.notices.extend(notices_from_warnings(self.warnings, self.measurements, self.options))
         if not self.is_of_table:
-            self.notices.extend(unsaid_reversals(self.measurements, self.notices))
+            confirmation = self.sweep.confirmation if self.sweep else []
+            self.notices.extend(unsaid_reversals([self.measurements, confirmation], self.notices))
+        self.warnings.extend([str(own) for own in self.notices if str(own) not in self.warnings])
         return self
 
     @property

@@ -122,7 +122,7 @@ class Measurer:
         nodes = []
         for part in parts_of(check, setting):
             title = f"Measuring {check.name} on {fitted.record.name}"
-            title += f": {part.attribute}" if part.attribute else ""
+            title += "" if part.attribute is None else f": {part.attribute}"
             work = partial(measure, check, fitted.system, part, steps)
             nodes.append(self.runner.task(Task(title, work, rank=rank)))
         outputs = [await node for node in nodes]

@@ -77,8 +77,11 @@ class Forks:
     def _load(self, names: list[str]) -> None:
         """Empties the list."""
         for name in names:
-            with suppress(Exception):  # some names are only aliases
+            try:
                 import_module(name)
+            except Exception as error:  # some names are only aliases
+                if isinstance(stop := error.__cause__ or error.__context__, KeyboardInterrupt):
+                    raise stop from None  # a compiled module reports Ctrl-C as an ImportError
         if names:  # until `close`, so that the forks need not set it
             self._limits.enter_context(one_thread_as_loaded())
         names.clear()

@@ -128,7 +128,8 @@ def test_a_task_for_each_attribute_gives_the_figures_of_a_subclass_that_measures
         def measure(self, system, context):
             return list(super().measure(system, context))
 
-    options = {"data": loans[:800], "target": "approved", "private": ["sex", "coin"], "model": "linear"}
+    rows = loans[:800].rename(columns={"coin": ""})  # even a column without a name has its task
+    options = {"data": rows, "target": "approved", "private": ["sex", ""], "model": "linear"}
     split, whole = (audit.run(**options, attack=own, cache=False) for own in ("attribute", Whole()))
     assert (split.measurements, split.charts) == (whole.measurements, whole.charts)
     assert split.tasks.computed == whole.tasks.computed + 1

@@ -67,6 +67,14 @@ def test_a_fork_that_dies_is_tried_three_times():
     assert "died 3 times" in lost
 
 
+def test_ctrl_c_stops_an_import_that_reports_it_as_another_error(monkeypatch, tmp_path):
+    (tmp_path / "interrupted.py").write_text("raise ImportError from KeyboardInterrupt()")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(forks, "NEEDED_BY_MOST", ("only_an_alias", "interrupted"))
+    with pytest.raises(KeyboardInterrupt):
+        forks.Forks(1).finished()
+
+
 def test_a_users_code_and_other_threads_rule_a_fork_out(monkeypatch):
     monkeypatch.setattr(forks, "THREADED", set())
     monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()])
