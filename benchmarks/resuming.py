@@ -28,11 +28,11 @@ def killed_and_resumed(after: float, earlier: bytes, expected: list) -> None:
         process.kill()
         process.wait()
         is_whole = result_in(folder)["measurements"] == expected
-        finished = sum(path.suffix != ".tmp" for path in Path(folder).glob("cache/*/tasks/*"))
+        entries = sum(path.suffix != ".tmp" for path in Path(folder).glob("cache/*/tasks/*"))
         measure(*JOB, folder=folder)
         result = result_in(folder)
         print(
-            f"killed at {after:4.1f} s with {finished:2} tasks finished: {result['tasks']}, "
+            f"killed at {after:4.1f} s with {entries:2} cache entries: {result['tasks']}, "
             f"same measurements: {result['measurements'] == expected}, stored result whole: {is_whole}",
             flush=True,
         )
