@@ -149,20 +149,16 @@ def _unsaid(
         yield _doubt("prediction-is-target", "The --prediction is the --target column.", "fairness")
 
 
-def unsaid_reversals(samples: Iterable[Sequence[Measurement]], notices: Sequence[Notice]) -> list[Notice]:
-    """A doubt for each system that only some methods show to be reversed, unless it has that doubt.
-
-    Each of the `samples` holds the figures from one set of rows.
-    """
+def unsaid_reversals(measurements: Sequence[Measurement], notices: Sequence[Notice]) -> list[Notice]:
+    """A doubt for each system that only some methods show to be reversed, unless it has that doubt."""
     said = [notice for notice in notices if notice.name == "reversed-scores"]
-    systems: dict[tuple[int, tuple[tuple[str, str], ...]], list[Measurement]] = {}
-    for number, measurements in enumerate(samples):
-        for m in measurements:
-            if m.name == "membership.auc" and not any(notice.doubts(m) for notice in said):
-                systems.setdefault((number, tuple(_system_of(m).items())), []).append(m)
+    systems: dict[tuple[tuple[str, str], ...], list[Measurement]] = {}
+    for m in measurements:
+        if m.name == "membership.auc" and not any(notice.doubts(m) for notice in said):
+            systems.setdefault(tuple(_system_of(m).items()), []).append(m)
     return merged(
         _doubt("reversed-scores", SWAPPED, "membership", "parameters", **dict(system))
-        for (_, system), aucs in systems.items()
+        for system, aucs in systems.items()
         if reversed_aucs(aucs)
     )
 

@@ -12,7 +12,7 @@ from audit.core.files import read_bytes, write_atomically
 from audit.core.fix import Fix
 from audit.core.measurement import FAILED, Definition, Measurement, Record
 from audit.core.migration import completed, notices_from_warnings, unsaid_reversals
-from audit.core.notices import Notice
+from audit.core.notices import Notice, merged
 from audit.core.retraining import Turn
 from audit.core.sketch import Sketch
 from audit.core.space import Array
@@ -193,8 +193,8 @@ class Result(Record):
         if "notices" not in self.model_fields_set and not self.notices:
             self.notices.extend(notices_from_warnings(self.warnings, self.measurements, self.options))
         if not self.is_of_table:
-            confirmation = self.sweep.confirmation if self.sweep else []
-            self.notices.extend(unsaid_reversals([self.measurements, confirmation], self.notices))
+            samples = (self.measurements, self.sweep.confirmation if self.sweep else [])
+            self.notices.extend(merged(n for own in samples for n in unsaid_reversals(own, self.notices)))
         self.warnings.extend([str(own) for own in self.notices if str(own) not in self.warnings])
         return self
 
